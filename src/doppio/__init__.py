@@ -1,0 +1,22 @@
+"""Train and run sequence models as Kaldi recipes. docs/api.md lists the public names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from doppio.errors import DoppioError
+
+if TYPE_CHECKING:
+    from doppio.translate import Translator
+
+__version__ = "0.1.0"
+__all__ = ["DoppioError", "Translator", "__version__"]
+
+
+def __getattr__(name: str) -> object:
+    # Launchers import this package too, and must start in milliseconds.
+    if name == "Translator":
+        from doppio.translate import Translator
+
+        return Translator
+    raise AttributeError(f"module 'doppio' has no attribute {name!r}")

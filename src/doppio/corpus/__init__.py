@@ -1,0 +1,1 @@
+"""Fetches users' and recipes' files, and reads sentence pairs from them."""

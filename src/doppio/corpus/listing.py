@@ -1,0 +1,68 @@
+"""A recipe's `local/corpus.yaml`: which files to fetch, and which sets they make."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from doppio.corpus.pairs import Languages, is_language
+from doppio.errors import DoppioError
+from doppio.settings import read_yaml
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+FileName = Annotated[str, Field(pattern=r"^[^/.][^/]*$")]
+
+
+class Download(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: FileName
+    url: str | None = None
+    pip: str | None = None  # a pinned requirement; the wheel is fetched, never installed
+    sha256: Sha256
+    content_sha256: Sha256 | None = None  # of the decompressed file
+    language: str | None = None  # fetch it only for a pair with this language
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.url) == bool(self.pip):
+            raise ValueError("give either url or pip")
+        return self
+
+
+class CorpusListing(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: FileName
+    files: list[Download]
+    # Sources inside the downloads folder. A set with none is held out of the training data.
+    train: list[str] = Field(min_length=1)
+    dev: list[str] = []
+    test: list[str] = []
+
+    @classmethod
+    def load(cls, path: Path) -> CorpusListing:
+        values, places = read_yaml(path)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        raise DoppioError(
+            f"{places.get(str(fault['loc'][0]), path)}: {'.'.join(map(str, fault['loc']))}: "
+            f"{fault['msg']}. docs/recipes.md describes this file."
+        )
+
+    def downloads_for(self, languages: Languages) -> list[Download]:
+        return [
+            file
+            for file in self.files
+            if file.language is None
+            or any(is_language(code, file.language) for code in (languages.src, languages.tgt))
+        ]
+
+    def sources(self, split: str, languages: Languages) -> list[str]:
+        unwanted = set(self.files) - set(self.downloads_for(languages))
+        names: list[str] = getattr(self, split)
+        return [name for name in names if name not in {file.name for file in unwanted}]

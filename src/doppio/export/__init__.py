@@ -1,0 +1,1 @@
+"""Model folders: made from checkpoints, and read without TensorFlow."""

@@ -1,0 +1,94 @@
+"""The names of the files in data and experiment folders."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+SPLITS = ("train", "dev", "test")
+# The test set stays raw: decoding reads it as it would read a user's text.
+MODEL_SPLITS = ("train", "dev")
+
+
+@dataclass(frozen=True)
+class SplitFolder:
+    path: Path
+
+    def text(self, language: str) -> Path:
+        return self.path / f"text.{language}"
+
+    def dropped(self, step: str) -> Path:
+        return self.path / f"dropped.{step}.jsonl"
+
+    @property
+    def origins(self) -> Path:
+        return self.path / "origins"
+
+    @property
+    def tokens(self) -> Path:
+        return self.path / "tokens"
+
+    @property
+    def token_counts(self) -> Path:
+        return self.path / "token_counts"
+
+    @property
+    def pieces(self) -> Path:
+        return self.path / "pieces"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+
+    def split(self, name: str) -> SplitFolder:
+        return SplitFolder(self.path / name)
+
+    @property
+    def lang(self) -> Path:
+        return self.path / "lang"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "records"
+
+    @property
+    def manifest(self) -> Path:
+        return self.records / "manifest.json"
+
+
+@dataclass(frozen=True)
+class ExperimentFolder:
+    path: Path
+
+    @property
+    def options(self) -> Path:
+        return self.path / "options.json"
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "settings.yaml"
+
+    @property
+    def training(self) -> Path:
+        return self.path / "training.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def model(self) -> Path:
+        return self.path / "final"
+
+    @property
+    def hypotheses(self) -> Path:
+        return self.path / "decode_test" / "hyp.txt"
+
+    @property
+    def has_model(self) -> bool:
+        return self.model.exists() or any(self.checkpoints.glob("*.safetensors"))

@@ -1,0 +1,1 @@
+"""A model is input modality -> body -> target modality."""

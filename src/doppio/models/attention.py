@@ -1,0 +1,47 @@
+"""Multi-head attention, with its keys and values exposed so that decoding can keep them."""
+
+from __future__ import annotations
+
+from doppio.backend import Tensor, tf
+from doppio.models.dropout import Dropout
+from doppio.models.layers import Layer, Linear, with_last_size
+
+_HIDDEN = -1e9
+
+
+def padding_bias(mask: Tensor) -> Tensor:
+    """[batch, length], true where real -> [batch, 1, 1, length]."""
+    return tf.where(mask, 0.0, _HIDDEN)[:, None, None, :]
+
+
+def causal_bias(length: Tensor) -> Tensor:
+    """[length, length], hiding later positions."""
+    positions = tf.range(length)
+    return tf.where(positions[None, :] <= positions[:, None], 0.0, _HIDDEN)
+
+
+class Attention(Layer):
+    def __init__(self, width: int, heads: int, dropout_rate: float, name: str) -> None:
+        super().__init__(name)
+        self._width, self._heads, self._dropout_rate = width, heads, dropout_rate
+        self.query, self.key, self.value, self.out = (
+            Linear(width, width, part) for part in ("query", "key", "value", "out")
+        )
+
+    def keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """[batch, length, width] -> twice [batch, heads, length, width / heads]."""
+        return self._split(self.key(x)), self._split(self.value(x))
+
+    def call(
+        self, x: Tensor, keys: Tensor, values: Tensor, *, bias: Tensor | None, dropout: Dropout
+    ) -> Tensor:
+        """x: [batch, length, width]."""
+        queries = self._split(self.query(x)) * (self._width // self._heads) ** -0.5
+        scores = tf.cast(tf.matmul(queries, keys, transpose_b=True), tf.float32)
+        weights = tf.cast(tf.nn.softmax(scores if bias is None else scores + bias), x.dtype)
+        mixed = tf.transpose(dropout(weights, self._dropout_rate) @ values, [0, 2, 1, 3])
+        return self.out(with_last_size(mixed, x, self._width))
+
+    def _split(self, x: Tensor) -> Tensor:
+        shape = [tf.shape(x)[0], tf.shape(x)[1], self._heads, self._width // self._heads]
+        return tf.transpose(tf.reshape(x, shape), [0, 2, 1, 3])

@@ -1,0 +1,48 @@
+"""The modality of token ids: an embedding table on the way in, a softmax on the way out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from doppio.backend import Tensor, keras, tf
+from doppio.models.layers import Layer, with_last_size
+from doppio.models.output_loss import output_loss
+from doppio.problem import Feature
+
+
+class SymbolModality(Layer):
+    def __init__(self, feature: Feature, width: int, own_output_table: bool, name: str) -> None:
+        super().__init__(name)
+        self._feature, self._width, self._own_output_table = feature, width, own_output_table
+
+    def build(self, input_shape: Any = None) -> None:
+        def table(name: str) -> Any:
+            initializer = keras.initializers.RandomNormal(stddev=self._width**-0.5)
+            return self.add_weight((self._feature.size, self._width), initializer, name=name)
+
+        self.embedding = table("embedding")
+        self.output_table = table("output_embedding") if self._own_output_table else self.embedding
+
+    def mask(self, ids: Tensor) -> Tensor:
+        return tf.not_equal(ids, self._feature.pad_id)
+
+    def embed(self, ids: Tensor, dtype: Any) -> Tensor:
+        """[...] -> [..., width]."""
+        return tf.cast(tf.gather(self.embedding, ids) * self._width**0.5, dtype)
+
+    def logits(self, states: Tensor) -> Tensor:
+        """[..., width] -> float32 [..., vocabulary]."""
+        table = tf.cast(self.output_table, states.dtype)
+        rows = tf.matmul(tf.reshape(states, [-1, self._width]), table, transpose_b=True)
+        return with_last_size(tf.cast(rows, tf.float32), states, self._feature.size)
+
+    def loss(
+        self, states: Tensor, ids: Tensor, smoothing: float, fixed_shapes: bool
+    ) -> tuple[Tensor, Tensor]:
+        """The smoothed and the plain cross-entropy, summed over the real tokens."""
+        states, ids = tf.reshape(states, [-1, self._width]), tf.reshape(ids, [-1])
+        if not fixed_shapes:
+            real = tf.where(self.mask(ids))
+            states, ids = tf.gather_nd(states, real), tf.gather_nd(ids, real)
+        table = tf.cast(tf.convert_to_tensor(self.output_table), states.dtype)
+        return output_loss(states, table, ids, tf.cast(self.mask(ids), tf.float32), smoothing)

@@ -1,0 +1,54 @@
+"""The files between stages 2 and 4. A pair is one line, so that its sides cannot shift."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from doppio.errors import DoppioError
+from doppio.files import atomic_text
+from doppio.parts import Part
+
+
+class TokenPair(NamedTuple):
+    origin: str
+    source: list[str]
+    target: list[str]
+
+    def to_line(self) -> str:
+        return f"{self.origin}\t{' '.join(self.source)}\t{' '.join(self.target)}\n"
+
+    @classmethod
+    def from_line(cls, line: bytes) -> TokenPair:
+        origin, *sides = line.decode().removesuffix("\n").rsplit("\t", 2)
+        return cls(origin, *(side.split(" ") if side else [] for side in sides))
+
+
+def raw_lines(path: Path) -> Iterator[bytes]:
+    if not path.is_file():
+        raise DoppioError(f"{path} is missing. Run the earlier stages first.")
+    with path.open("rb") as stream:
+        yield from stream
+
+
+def count_pairs(path: Path) -> int:
+    return sum(1 for _ in raw_lines(path))
+
+
+def read_token_pairs(path: Path, part: Part) -> Iterator[TokenPair]:
+    return map(TokenPair.from_line, part.take(raw_lines(path), count_pairs(path)))
+
+
+def read_token_counts(path: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for line in raw_lines(path):
+        token, count = line.decode().split(" ")
+        counts[token] += int(count)
+    return counts
+
+
+def write_token_counts(path: Path, counts: Counter[str]) -> None:
+    with atomic_text(path) as output:
+        output.writelines(f"{token} {count}\n" for token, count in sorted(counts.items()))

@@ -1,0 +1,1 @@
+"""TFRecord shards of tf.train.Example, and the batches made from them."""

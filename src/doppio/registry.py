@@ -1,0 +1,21 @@
+"""Bodies and modalities by name. Classes are named, not imported, so settings need no TensorFlow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from doppio.schema import BodySettings, TransformerSettings
+
+
+@dataclass(frozen=True)
+class BodyEntry:
+    settings: type[BodySettings]
+    implementation: str
+
+
+BODIES = {
+    "transformer": BodyEntry(TransformerSettings, "doppio.models.transformer:TransformerBody"),
+}
+MODALITIES = {
+    "symbol": "doppio.models.symbols:SymbolModality",
+}

@@ -1,0 +1,103 @@
+"""Every setting, with its type, default and meaning, grouped by the stage that reads it."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class ImportSettings(Group):
+    held_out: int = Field(1000, ge=1)  # pairs for dev, and for test, where none are given
+    drop_duplicates: bool = True
+    drop_overlap: bool = True  # training pairs whose source is in dev or test
+
+
+class CleanSettings(Group):
+    max_length: int = Field(200, ge=8)  # tokens on either side, before and after BPE
+    max_length_ratio: float = Field(9.0, ge=0)  # of the sides' characters; 0 keeps all
+
+
+class VocabularySettings(Group):
+    bpe_merges: int = Field(8000, ge=0)
+
+
+class ShardSettings(Group):
+    shards: int = Field(0, ge=0)  # 0 makes one for each 50,000 pairs
+
+
+class BodySettings(Group):
+    """What every body has; each adds its own."""
+
+    model: str = "transformer"
+    width: int = Field(512, ge=2, multiple_of=2)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    tie_embeddings: bool = True  # one table for source, target and output
+
+
+class TransformerSettings(BodySettings):
+    encoder_layers: int = Field(6, ge=1)
+    decoder_layers: int = Field(6, ge=1)
+    feed_forward: int = Field(2048, ge=1)
+    heads: int = Field(8, ge=1)
+    norm: Literal["pre", "post"] = "pre"
+    attention_dropout: float = Field(0.0, ge=0, lt=1)
+    activation_dropout: float = Field(0.0, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width={self.width} must be a multiple of heads={self.heads}")
+        return self
+
+
+class TrainSettings(Group):
+    seed: int = Field(1, ge=0, lt=2**31)
+    batch_tokens: int = Field(2048, ge=1)  # real target tokens in one update
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    optimizer: Literal["adam", "muon"] = "muon"
+    adam_rate: float = Field(0.003, gt=0)  # for all weights under optimizer=adam
+    muon_rate: float = Field(0.01, gt=0)  # for the layers' matrices under optimizer=muon
+    muon_adam_rate: float = Field(0.005, gt=0)  # for the other weights under optimizer=muon
+    muon_weight_decay: float = Field(0.05, ge=0)
+    clip_norm: float = Field(1.0, ge=0)  # of the whole gradient; 0 does not clip
+    warmup_steps: int = Field(50, ge=0)
+    decay_fraction: float = Field(0.6, ge=0, le=0.8)  # the last share of the budget
+
+
+class Budget(Group):
+    """The first limit reached ends training; 0 is no limit."""
+
+    max_steps: int = Field(0, ge=0)
+    max_epochs: int = Field(0, ge=0)
+    max_minutes: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not (self.max_steps or self.max_epochs or self.max_minutes):
+            raise ValueError("training needs a limit: set max_steps, max_epochs or max_minutes")
+        return self
+
+
+class RunSettings(Group):
+    """These may change between two sittings of one training run."""
+
+    checkpoint_steps: int = Field(1000, ge=1)  # validation runs at each of these too
+    checkpoint_seconds: float = Field(600.0, gt=0)  # extra checkpoints, only for resuming
+    keep_checkpoints: int = Field(20, ge=1)
+    report_steps: int = Field(50, ge=1)
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    xla: bool | Literal["auto"] = "auto"
+
+
+class ExportSettings(Group):
+    average_checkpoints: int = Field(5, ge=1)  # at most; from the last fifth of training
+
+
+class DecodeSettings(Group):
+    beam: int = Field(4, ge=1)  # 1 is greedy
+    alpha: float = Field(1.0, ge=0)  # of the length penalty ((5 + n) / 6) ** alpha

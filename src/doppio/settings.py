@@ -1,0 +1,151 @@
+"""Settings from a YAML preset and `--set`, checked before any work starts."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import yaml
+from pydantic import ValidationError
+
+from doppio import schema
+from doppio.errors import DoppioError
+from doppio.lines import read_lines
+from doppio.registry import BODIES
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Users see one flat list of keys; each stage sees only its groups."""
+
+    importing: schema.ImportSettings
+    cleaning: schema.CleanSettings
+    vocabulary: schema.VocabularySettings
+    sharding: schema.ShardSettings
+    body: schema.BodySettings
+    training: schema.TrainSettings
+    budget: schema.Budget
+    running: schema.RunSettings
+    export: schema.ExportSettings
+    decoding: schema.DecodeSettings
+
+    def flat(self) -> dict[str, Any]:
+        return flatten(*(getattr(self, field.name) for field in fields(self)))
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.flat(), sort_keys=False)
+
+
+def flatten(*groups: schema.Group) -> dict[str, Any]:
+    return {key: value for group in groups for key, value in group.model_dump().items()}
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML in which 3e-4 is a number and a repeated key is an error."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return a file's top-level values, and the place of each for messages."""
+    text = "\n".join(read_lines(path))
+    try:
+        values = yaml.load(text, _Loader)
+        root = yaml.compose(text, _Loader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        cause = getattr(error, "problem", error)
+        raise DoppioError(f"{place}: {cause}. Write one `key: value` per line.") from None
+    if values is None:
+        return {}, {}
+    if not isinstance(values, dict):
+        raise DoppioError(f"{path}, line 1: expected one `key: value` per line.")
+    places = {key.value: f"{path}, line {key.start_mark.line + 1}" for key, _ in root.value}
+    return {str(key): value for key, value in values.items()}, places
+
+
+def parse_overrides(text: str) -> dict[str, Any]:
+    """Parse `key=value,key=value`."""
+    overrides = {}
+    for item in filter(str.strip, text.split(",")):
+        key, _, value = (side.strip() for side in item.partition("="))
+        if not key or not value:
+            raise DoppioError(f"--set: {item!r} is not key=value. Example: --set beam=8,seed=2")
+        try:
+            parsed = yaml.load(value, _Loader)
+        except yaml.YAMLError:
+            parsed = value
+        overrides[key] = parsed if isinstance(parsed, bool | int | float) else value
+    return overrides
+
+
+def load_settings(preset: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
+    values, places = read_yaml(preset)
+    overrides = overrides or {}
+    return build_settings({**values, **overrides}, places | dict.fromkeys(overrides, "--set"))
+
+
+def build_settings(values: Mapping[str, Any], places: Mapping[str, str] | None = None) -> Settings:
+    places = places or {}
+    classes: dict[str, type[schema.Group]] = get_type_hints(Settings)
+    classes["body"] = body_class(values, places)
+    known = [key for group in classes.values() for key in group.model_fields]
+    for key in values:
+        if key not in known:
+            raise DoppioError(
+                f"{_prefix(places, key)}unknown setting {key!r}. "
+                f"The nearest valid name is {_nearest(key, known)!r}."
+            )
+    groups: dict[str, Any] = {
+        name: build_group(group, values, places) for name, group in classes.items()
+    }
+    return Settings(**groups)
+
+
+def body_class(values: Mapping[str, Any], places: Mapping[str, str]) -> type[schema.BodySettings]:
+    name = str(values.get("model", schema.BodySettings().model))
+    if name not in BODIES:
+        raise DoppioError(
+            f"{_prefix(places, 'model')}unknown model {name!r}. Choose from: {', '.join(BODIES)}."
+        )
+    return BODIES[name].settings
+
+
+def build_group(
+    group: type[schema.Group], values: Mapping[str, Any], places: Mapping[str, str]
+) -> Any:
+    try:
+        return group(**{key: values[key] for key in group.model_fields if key in values})
+    except ValidationError as error:
+        faults = error.errors()
+    if not faults[0]["loc"]:
+        raise DoppioError(faults[0]["msg"].removeprefix("Value error, ") + ".")
+    key = str(faults[0]["loc"][0])
+    wanted = [f["msg"].removeprefix("Input should be ") for f in faults if f["loc"][0] == key]
+    raise DoppioError(
+        f"{_prefix(places, key)}{key} must be {' or '.join(wanted)}, not {values[key]!r}."
+    )
+
+
+def _prefix(places: Mapping[str, str], key: str) -> str:
+    return f"{places[key]}: " if key in places else ""
+
+
+def _nearest(key: str, known: Iterable[str]) -> str:
+    return difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]

@@ -1,0 +1,84 @@
+"""Finds what a translation must carry over unchanged, and gives each a slot.
+
+The model sees and writes only slots, so it needs to have met none of the placeholders.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from doppio.text.tokens import symbol
+
+SLOTS_PER_KIND = 8  # a longer line starts again at the first
+
+_PRINTF_FLAGS = r"[-+#0]{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlz](?=[diuxXof]))?"
+_URL_PART = r"[^\s<>\"()\u201c-\u201e«»\u3000-\u303f\uff00-\uffef]"
+_MAILBOX = r"[A-Za-z0-9_.+\u00c0-\u024f-]"  # not \w, which would run on into unspaced Chinese
+_PATTERNS = [
+    r"<!--.{0,500}?-->|</?[A-Za-z][^<>]{0,1000}>|</?\d{1,2}/?>",  # tags
+    r"\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|\{\$[^{}]{0,200}\$\}",  # templates
+    r"[$%#]\{[^{}]{1,200}\}|(?<![A-Za-z])\$[A-Za-z_][A-Za-z0-9_]*",  # shell, Ruby
+    r"\{[^{}\s]{0,200}\}|\{\w+, ?\w+(?:,[^{}]{1,40})?\}",  # str.format, ICU
+    rf"%%|%(?:\([^()%]{{1,100}}\)|\d{{1,2}}\$){_PRINTF_FLAGS}[A-Za-z@]",  # named printf
+    rf"(?<!\d)%{_PRINTF_FLAGS}[A-Za-z@](?<!%\d[A-Z])",  # printf and strftime, but not "50%ige"
+    r"%[sd](?![^\W\d_])|%[1-9](?!\d)",  # the same after a digit; Qt
+    r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",  # entities
+    r"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{1,15}://|www\.(?=\w)|mailto:)"
+    rf"(?:\({_URL_PART}*\)|{_URL_PART})+(?<![.,;:!?'\u2019\]])",  # URLs, less final punctuation
+    rf"(?<!{_MAILBOX}){_MAILBOX}+@{_MAILBOX}+\.[A-Za-z]{{2,}}",  # e-mail
+]
+_PATTERN = re.compile("|".join(_PATTERNS))
+_POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@]|\{{(?:[:!][^{{}}]*)?\}}")
+_CLOSING = re.compile(r"[<{]/([\w:.-]+) ?[>}]")
+_OPENING = re.compile(r"[<{]([\w:.-]+)(?: [^<>]*)?(?<!/)[>}]")
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    text: str
+    start: int
+    kind: str  # "open" and "close" for the two ends of a tag, else "var"
+    slot: str
+    tag: str = ""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_positional(self) -> bool:
+        """Filled by order, like %s, so that two of them must not swap."""
+        return _POSITIONAL.fullmatch(self.text) is not None
+
+
+def find_placeholders(text: str) -> list[Placeholder]:
+    matches = list(_PATTERN.finditer(text))
+    closed = {end[1] for match in matches if (end := _CLOSING.fullmatch(match[0]))}
+    found = []
+    counts: Counter[str] = Counter()
+    for match in matches:
+        kind, tag = "var", ""
+        if closing := _CLOSING.fullmatch(match[0]):
+            kind, tag = "close", closing[1]
+        elif (opening := _OPENING.fullmatch(match[0])) and opening[1] in closed:
+            kind, tag = "open", opening[1]
+        slot = symbol(f"{kind}{counts[kind] % SLOTS_PER_KIND + 1}")
+        counts[kind] += 1
+        found.append(Placeholder(match[0], match.start(), kind, slot, tag))
+    return found
+
+
+def find_copies(target: str, in_source: list[Placeholder]) -> list[Placeholder]:
+    """The target's placeholders that the source has too, in the source's slots."""
+    if not in_source:
+        return []
+    unused = list(in_source)
+    copies = []
+    for found in find_placeholders(target):
+        original = next((each for each in unused if each.text == found.text), None)
+        if original:
+            unused.remove(original)
+            copies.append(Placeholder(found.text, found.start, original.kind, original.slot))
+    return copies

@@ -1,0 +1,154 @@
+"""Puts a source's placeholders into its translation: each exactly once, whatever the model wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from doppio.text.placeholders import Placeholder, find_placeholders
+from doppio.text.tokens import Unit
+
+
+@dataclass
+class _Original:
+    """A placeholder with its surroundings in the source."""
+
+    placeholder: Placeholder
+    place: float  # 0 before all of the source's text, 1 after it
+    glued_to_before: str  # the kind of unit that it touches there, or nothing
+    glued_to_after: str
+    in_output: Unit | None = None
+
+
+def restore_placeholders(
+    output: Sequence[Unit], source: Sequence[Unit], placeholders: Sequence[Placeholder]
+) -> list[Unit]:
+    """`placeholders` are those of the slots in `source`, in order."""
+    originals = _describe(source, placeholders)
+    units = _claim_slots(output, originals)
+    for number, original in enumerate(originals):
+        if original.in_output is None:
+            _insert(units, originals, number)
+    _keep_order(units, [each for each in originals if each.placeholder.is_positional])
+    tags = [each for each in originals if each.placeholder.tag]
+    if _well_nested(tags) and not _well_nested(_in_output_order(units, tags)):
+        _keep_order(units, tags)
+    _fill(units, originals)
+    return units
+
+
+def _describe(source: Sequence[Unit], placeholders: Sequence[Placeholder]) -> list[_Original]:
+    text_units = sum(not unit.is_slot for unit in source)
+    originals: list[_Original] = []
+    for index, unit in enumerate(source):
+        if unit.is_slot:
+            following = source[index + 1] if index + 1 < len(source) else None
+            originals.append(
+                _Original(
+                    placeholders[len(originals)],
+                    place=(index - len(originals)) / max(text_units, 1),
+                    glued_to_before=source[index - 1].kind if index and unit.glued else "",
+                    glued_to_after=following.kind if following and following.glued else "",
+                )
+            )
+    return originals
+
+
+def _claim_slots(output: Sequence[Unit], originals: list[_Original]) -> list[Unit]:
+    """Match slots to originals, and drop those that the model invented or repeated."""
+    units = []
+    may_glue = True
+    for written in output:
+        unit = Unit(written.text, written.glued and may_glue, written.is_slot)
+        if unit.is_slot:
+            free = (o for o in originals if o.in_output is None and o.placeholder.slot == unit.text)
+            original = next(free, None)
+            if original is None:
+                may_glue = unit.glued
+                continue
+            original.in_output = unit
+        elif written.glued and unit.kind == "punctuation":
+            unit.glued = True
+        may_glue = True
+        units.append(unit)
+    return units
+
+
+def _insert(units: list[Unit], originals: list[_Original], number: int) -> None:
+    """Insert a missing slot near its place in the source, between the slots around it."""
+    original = originals[number]
+    index_of = {id(unit): index for index, unit in enumerate(units)}
+    later = [index_of[id(o.in_output)] for o in originals[number + 1 :] if o.in_output]
+    first = index_of[id(originals[number - 1].in_output)] + 1 if number else 0
+    last = max(first, later[0]) if later else len(units)
+
+    text_before = [0]
+    for unit in units:
+        text_before.append(text_before[-1] + (not unit.is_slot))
+
+    def misfit(index: int) -> float:
+        distance = abs(text_before[index] / max(text_before[-1], 1) - original.place)
+        if not 0 < index < len(units) or not units[index].glued:
+            return distance
+        inside_word = units[index - 1].kind == units[index].kind == "word"
+        return distance + 0.5 * inside_word  # unspaced scripts have no better place
+
+    if original.glued_to_before == "slot":
+        index = first
+    elif original.glued_to_after == "slot" and originals[number + 1].in_output:
+        index = last
+    else:
+        index = min(range(first, last + 1), key=misfit)
+    glued = index > 0 and units[index - 1].kind == original.glued_to_before
+    original.in_output = Unit(original.placeholder.slot, glued, is_slot=True)
+    if index < len(units):
+        following = units[index]
+        attached = following.glued and following.kind == "punctuation"
+        following.glued = attached or following.kind == original.glued_to_after
+    units.insert(index, original.in_output)
+
+
+def _in_output_order(units: list[Unit], originals: list[_Original]) -> list[_Original]:
+    by_unit = {id(original.in_output): original for original in originals}
+    return [by_unit[id(unit)] for unit in units if id(unit) in by_unit]
+
+
+def _keep_order(units: list[Unit], originals: list[_Original]) -> None:
+    places = [original.in_output for original in _in_output_order(units, originals)]
+    for original, unit in zip(originals, places, strict=True):
+        original.in_output = unit
+
+
+def _well_nested(tags: list[_Original]) -> bool:
+    unclosed = []
+    for placeholder in (original.placeholder for original in tags):
+        if placeholder.kind == "open":
+            unclosed.append(placeholder.tag)
+        elif not unclosed or unclosed.pop() != placeholder.tag:
+            return False
+    return not unclosed
+
+
+def _fill(units: list[Unit], originals: list[_Original]) -> None:
+    """Write the placeholders in, with the source's spacing where it surely applies."""
+    numbers = {id(original.in_output): number for number, original in enumerate(originals)}
+    for original in originals:
+        assert original.in_output is not None
+        original.in_output.text = original.placeholder.text
+    for before, after in pairwise(units):
+        left, right = numbers.get(id(before)), numbers.get(id(after))
+        if left is not None and originals[left].placeholder.kind == "open":
+            after.glued = bool(originals[left].glued_to_after)
+        elif right is not None and originals[right].placeholder.kind == "close":
+            after.glued = bool(originals[right].glued_to_before)
+        elif left is not None and right == left + 1:
+            after.glued = originals[left].glued_to_after == "slot"
+        if after.glued and (before.is_slot or after.is_slot) and _fuse(before, after):
+            after.glued = False
+
+
+def _fuse(before: Unit, after: Unit) -> bool:
+    """Whether, with no space, a placeholder would change: a URL would swallow a word, say."""
+    found = [each.text for each in find_placeholders(before.text + after.text)]
+    return found != [unit.text for unit in (before, after) if unit.is_slot]

@@ -1,0 +1,71 @@
+"""Reversible tokenising: Moses proposes where to cut, and the text itself is never rewritten."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sacremoses import MosesTokenizer
+
+from doppio.text.placeholders import Placeholder
+from doppio.text.tokens import JOINER, SYMBOL_START, Unit
+
+# Characters that Moses would drop or take for a space, or that mean something in a token.
+_STANDS_ALONE = re.compile(f"[\x00-\x1f{JOINER}{SYMBOL_START}]|[^\\S ]")
+_STAND_IN = "\ufffc"
+
+
+class _Moses(MosesTokenizer):  # type: ignore[misc]
+    """sacremoses rebuilds these large sets on every call."""
+
+    def __init__(self, language: str) -> None:
+        super().__init__(language)
+        self._lower, self._alphabetic = frozenset(self.IsLower), frozenset(self.IsAlpha)
+
+    def islower(self, text: str) -> bool:
+        return self._lower.issuperset(text)
+
+    def isanyalpha(self, text: str) -> bool:
+        return not self._alphabetic.isdisjoint(text)
+
+
+class Tokenizer:
+    def __init__(self, language: str) -> None:
+        self._moses = _Moses(re.split("[-_]", language.lower())[0])
+
+    def split(self, text: str, placeholders: Sequence[Placeholder] = ()) -> list[Unit]:
+        """Cut normalised text into units, with a slot in place of each placeholder."""
+        masked, slots, position = "", {}, 0
+        for placeholder in placeholders:
+            masked += text[position : placeholder.start]
+            slots[len(masked)] = placeholder.slot
+            masked += _STAND_IN
+            position = placeholder.end
+        masked += text[position:]
+
+        cuts = {0, len(masked), *self._proposed_cuts(masked)}
+        for alone in (*slots, *(m.start() for m in _STANDS_ALONE.finditer(masked))):
+            cuts.update((alone, alone + 1))
+        cuts.update(index for index, character in enumerate(masked) if character == " ")
+
+        units = []
+        for start, end in pairwise(sorted(cuts)):
+            if piece := masked[start:end].lstrip(" "):
+                start = end - len(piece)
+                glued = start > 0 and masked[start - 1] != " "
+                units.append(Unit(slots.get(start, piece), glued, start in slots))
+        return units
+
+    def _proposed_cuts(self, text: str) -> Iterator[int]:
+        text = _STANDS_ALONE.sub(_STAND_IN, text)
+        position = 0
+        for token in self._moses.tokenize(text, aggressive_dash_splits=True, escape=False):
+            written = "-" if token == "@-@" else token
+            start = text.find(written, position)
+            if start < 0:  # Moses rewrote it, as it does its own marker words
+                continue
+            position = start + len(written)
+            if not unicodedata.category(written[0]).startswith("M"):  # an accent stays on its base
+                yield start

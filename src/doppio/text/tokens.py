@@ -1,0 +1,113 @@
+"""How tokens are spelt, and the two directions between them and spaced text.
+
+A token is text, with JOINER on each side that had no space; JOINER alone; or a symbol in
+white brackets: a special id, a byte, or the slot of a placeholder.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+JOINER = "\uffed"
+SYMBOL_START = "\u27e6"
+
+# No-break and ideographic spaces are not here: they are text, and come back as typed.
+_SPACES = re.compile("[ \t\n\r\f\v\x1c-\x1f\x85\u2028\u2029]+")
+
+
+def symbol(name: str) -> str:
+    return f"{SYMBOL_START}{name}\u27e7"
+
+
+PAD, EOS = symbol("pad"), symbol("eos")
+BYTES = [symbol(f"x{value:02X}") for value in range(256)]
+_BYTE_VALUES = {token: value for value, token in enumerate(BYTES)}
+
+
+@dataclass
+class Unit:
+    """A stretch of text without spaces, or a slot."""
+
+    text: str
+    glued: bool = False  # no space before it
+    is_slot: bool = False
+
+    @property
+    def kind(self) -> str:
+        if self.is_slot:
+            return "slot"
+        return "word" if is_word_character(self.text[0]) else "punctuation"
+
+
+def normalize(text: str) -> str:
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ")
+
+
+def is_word_character(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LNM"
+
+
+def is_symbol(token: str) -> bool:
+    return token.startswith(SYMBOL_START)
+
+
+def is_slot(token: str) -> bool:
+    return is_symbol(token) and token not in _BYTE_VALUES
+
+
+def as_bytes(text: str) -> list[str]:
+    return [BYTES[value] for value in text.encode("utf-8", "surrogatepass")]
+
+
+def split_marks(token: str) -> tuple[str, str, str]:
+    """Return the left joiner (or nothing), the bare text, and the right joiner (or nothing)."""
+    left = JOINER if token.startswith(JOINER) else ""
+    right = JOINER if len(token) > 1 and token.endswith(JOINER) else ""
+    return left, token.strip(JOINER), right
+
+
+def to_tokens(units: Sequence[Unit]) -> list[str]:
+    """Put each joiner on punctuation where there is some, so that words keep one form."""
+    tokens: list[str] = []
+    for unit in units:
+        reserved = not unit.is_slot and (unit.text in (JOINER, SYMBOL_START) or unit.text < " ")
+        spelt = as_bytes(unit.text) if reserved else [unit.text]
+        if unit.glued and tokens:
+            if not is_symbol(spelt[0]) and not is_word_character(spelt[0][0]):
+                spelt[0] = JOINER + spelt[0]
+            elif not is_symbol(tokens[-1]) and not is_word_character(tokens[-1][-1]):
+                tokens[-1] += JOINER
+            else:
+                tokens.append(JOINER)
+        tokens += spelt
+    return tokens
+
+
+def to_units(tokens: Iterable[str]) -> list[Unit]:
+    """Read any tokens, a model's included: stray joiners and broken byte runs vanish."""
+    units: list[Unit] = []
+    glued = False
+    character = bytearray()
+    for token in tokens:
+        if token in _BYTE_VALUES:
+            if _BYTE_VALUES[token] & 0xC0 != 0x80:
+                character.clear()
+            character.append(_BYTE_VALUES[token])
+            left, text, right = "", normalize(character.decode("utf-8", "ignore")), ""
+            if text:
+                character.clear()
+        else:
+            character.clear()
+            left, text, right = split_marks(token)
+        glued = glued or bool(left)
+        if text:
+            units.append(Unit(text, glued and bool(units), is_slot(token)))
+            glued = bool(right)
+    return units
+
+
+def to_text(units: Iterable[Unit]) -> str:
+    return "".join(unit.text if unit.glued else f" {unit.text}" for unit in units).lstrip(" ")

@@ -1,0 +1,47 @@
+"""Warm-up, a constant rate, then a linear decay to zero at the end of the budget.
+
+Until the decay begins the rate does not depend on the budget, so a larger budget can take
+up training from there.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from doppio.schema import Budget, TrainSettings
+from doppio.train.state import State
+
+_LONGEST_WARMUP = 0.2  # of the budget
+
+
+@dataclass(frozen=True)
+class Schedule:
+    settings: TrainSettings
+    budget: Budget
+    examples_per_epoch: int
+
+    def spent(self, state: State) -> dict[str, float]:
+        """The share used of each limit that is set."""
+        used = {
+            "max_steps": state.step,
+            "max_epochs": state.examples / self.examples_per_epoch,
+            "max_minutes": state.seconds / 60,
+        }
+        return {key: used[key] / limit for key, limit in self.budget.model_dump().items() if limit}
+
+    def progress(self, state: State) -> float:
+        return max(self.spent(state).values())
+
+    def is_decaying(self, state: State) -> bool:
+        return 1 - self.progress(state) < self.settings.decay_fraction
+
+    def share(self, state: State) -> float:
+        """The next update's rate, as a share of the peak."""
+        progress = self.progress(state)
+        warm = max((state.step + 1) / max(self.settings.warmup_steps, 1), progress / _LONGEST_WARMUP)
+        decay = (1 - progress) / self.settings.decay_fraction if self.is_decaying(state) else 1.0
+        return min(warm, 1.0) * decay
+
+    def outgrew(self, state: State) -> bool:
+        """Whether `state` was slowing down for the end of a smaller budget than this one."""
+        return state.decayed and self.progress(state) < state.progress

@@ -1,0 +1,80 @@
+"""`training.json`: what an experiment's model is trained on, and how its training ended."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from doppio.errors import DoppioError
+from doppio.files import read_json, write_json
+from doppio.layout import ExperimentFolder
+from doppio.settings import Settings, build_settings, flatten
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Ending:
+    step: int
+    epochs: float
+    checkpoints: dict[str, int]  # the step of each file that averaging may use
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    settings: Settings
+    data_digest: str
+    ending: Ending | None = None
+
+    @classmethod
+    def load(cls, experiment: ExperimentFolder) -> TrainingRecord | None:
+        if not experiment.training.is_file():
+            return None
+        saved = read_json(experiment.training, FORMAT)
+        ending = saved["ending"] and Ending(**saved["ending"])
+        return cls(build_settings(saved["settings"]), saved["data_digest"], ending)
+
+    def save(self, experiment: ExperimentFolder) -> None:
+        content = {
+            "settings": _fixed(self.settings) | flatten(self.settings.budget),
+            "data_digest": self.data_digest,
+            "ending": self.ending and asdict(self.ending),
+        }
+        write_json(experiment.training, FORMAT, content)
+
+
+def _fixed(settings: Settings) -> dict[str, Any]:
+    """The settings that shape the weights, other than the budget."""
+    data = settings.importing, settings.cleaning, settings.vocabulary, settings.sharding
+    return flatten(*data, settings.body, settings.training)
+
+
+def refuse_other_run(
+    experiment: ExperimentFolder, settings: Settings, data_digest: str | None = None
+) -> None:
+    """Stop if the folder holds a model that these settings or data would not have led to."""
+    record = TrainingRecord.load(experiment)
+    if record is None or not experiment.has_model:
+        return
+    changes = _changes(_fixed(record.settings), _fixed(settings))
+    if data_digest not in (None, record.data_digest):
+        changes.append("other training data or another vocabulary")
+    if record.ending:
+        old, new = record.settings.budget, settings.budget
+        if (
+            0 < new.max_steps < record.ending.step
+            or 0 < new.max_epochs < int(record.ending.epochs)
+            or 0 < new.max_minutes < old.max_minutes
+        ):
+            changes += _changes(flatten(old), flatten(new))
+    if changes:
+        raise DoppioError(
+            f"{experiment.path} holds a model that this run would overwrite "
+            f"({'; '.join(changes)}). Nothing was changed. Go back to the old values, or "
+            "name a new experiment with --dir (and --data, if the data change)."
+        )
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value]
