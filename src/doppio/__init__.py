@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from doppio.errors import DoppioError
+from doppio.version import __version__
 
 if TYPE_CHECKING:
     from doppio.translate import Translator
 
-__version__ = "0.1.0"
 __all__ = ["DoppioError", "Translator", "__version__"]
 
 

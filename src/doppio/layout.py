@@ -45,6 +45,10 @@ class DataFolder:
         return SplitFolder(self.path / name)
 
     @property
+    def options(self) -> Path:
+        return self.path / "options.json"
+
+    @property
     def lang(self) -> Path:
         return self.path / "lang"
 
@@ -78,6 +82,10 @@ class ExperimentFolder:
         return self.path / "checkpoints"
 
     @property
+    def training_lock(self) -> Path:
+        return self.path / ".training.lock"
+
+    @property
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
@@ -88,6 +96,18 @@ class ExperimentFolder:
     @property
     def hypotheses(self) -> Path:
         return self.path / "decode_test" / "hyp.txt"
+
+    @property
+    def scores(self) -> Path:
+        return self.hypotheses.with_name("scores.json")
+
+    @property
+    def results(self) -> Path:
+        return self.path / "RESULTS"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
 
     @property
     def has_model(self) -> bool:

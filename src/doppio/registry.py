@@ -1,4 +1,4 @@
-"""Bodies and modalities by name. Classes are named, not imported, so settings need no TensorFlow."""
+"""Bodies and modalities by name. Classes are only named here, so this needs no TensorFlow."""
 
 from __future__ import annotations
 

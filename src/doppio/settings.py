@@ -72,7 +72,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
         place = f"{path}, line {mark.line + 1}" if mark else path
         cause = getattr(error, "problem", error)
         raise DoppioError(f"{place}: {cause}. Write one `key: value` per line.") from None
-    if values is None:
+    if root is None or values is None:
         return {}, {}
     if not isinstance(values, dict):
         raise DoppioError(f"{path}, line 1: expected one `key: value` per line.")

@@ -77,4 +77,6 @@ def refuse_other_run(
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value]
+    return [
+        f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value
+    ]

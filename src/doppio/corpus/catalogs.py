@@ -113,6 +113,7 @@ def _language_of_name(path: PurePath) -> str | None:
 def _parse(name: str, content: bytes) -> Any:
     if name.lower().endswith(".mo"):
         try:
+            _check_mo_is_whole(content)
             return polib.mofile(content)
         except (OSError, ValueError, IndexError, struct.error) as error:
             raise DoppioError(
@@ -129,6 +130,16 @@ def _parse(name: str, content: bytes) -> Any:
     except OSError as error:
         found = re.search(r"line (\d+)", str(error))
         raise _bad_po(name, int(found[1]) if found else 1) from None
+
+
+def _check_mo_is_whole(content: bytes) -> None:
+    """polib reads past the end of a cut file, and gives cut or empty messages."""
+    order = "<" if content.startswith(b"\xde") else ">"
+    count, *tables = struct.unpack_from(f"{order}8x3I", content)
+    for table in tables:
+        for size, start in struct.iter_unpack(f"{order}2I", content[table : table + 8 * count]):
+            if start + size > len(content):
+                raise ValueError("it is cut short, or is something else")
 
 
 def _bad_po(name: str, line: int) -> DoppioError:

@@ -35,3 +35,7 @@ def is_language(tag: str, wanted: str) -> bool:
     """`de` matches `de`, `de-DE` and `DE_de`; `pt_BR` does not match `pt`."""
     have, want = (re.split("[-_@.]", code.lower()) for code in (tag, wanted))
     return have[: len(want)] == want
+
+
+def base_language(code: str) -> str:
+    return re.split("[-_@]", code.lower())[0]

@@ -9,6 +9,7 @@ the batch once no hypothesis can overtake its result.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class BeamSearch:
         state = (tf.constant(0), active, cache, results)
         *_, final = tf.while_loop(
             lambda _position, active, *_: tf.size(active.sentence) > 0,
-            lambda *state: self._step(*state, beam=beam, alpha=alpha),
+            partial(self._step, beam=beam, alpha=alpha),
             state,
             shape_invariants=tf.nest.map_structure(_any_size, state),
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from doppio import __version__
+from doppio.version import __version__
 from doppio.errors import DoppioError
 from doppio.files import atomic_folder, read_json, write_json
 from doppio.problem import Problem

@@ -18,7 +18,9 @@ from doppio.schema import BodySettings
 
 
 class SequenceModel(keras.Model):  # type: ignore[misc]
-    def __init__(self, problem: Problem, settings: BodySettings, precision: str = "float32") -> None:
+    def __init__(
+        self, problem: Problem, settings: BodySettings, precision: str = "float32"
+    ) -> None:
         super().__init__(name="model", autocast=False)
         self.problem, self._width, self._precision = problem, settings.width, precision
 
@@ -31,7 +33,9 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
             self.input_modality = self.target_modality
         else:
             self.input_modality = modality(problem.inputs, False, "inputs")
-        self.body: Body = pkgutil.resolve_name(BODIES[settings.model].implementation)(settings, "body")
+        self.body: Body = pkgutil.resolve_name(BODIES[settings.model].implementation)(
+            settings, "body"
+        )
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
@@ -43,17 +47,22 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         return self.target_modality.logits(self._states(*batch, Dropout()))
 
     def summed_loss(
-        self, inputs: Tensor, targets: Tensor, smoothing: float, dropout: Dropout, fixed_shapes: bool
+        self,
+        inputs: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        dropout: Dropout,
+        fixed_shapes: bool,
     ) -> tuple[Tensor, Tensor]:
         """The loss to train on, and the plain cross-entropy, over the real target tokens."""
         states = self._states(inputs, targets, dropout)
-        losses: tuple[Tensor, Tensor]
-        losses = self.target_modality.loss(states, targets, smoothing, fixed_shapes)
-        return losses
+        smoothed, plain = self.target_modality.loss(states, targets, smoothing, fixed_shapes)
+        return smoothed, plain
 
     def start(self, inputs: Tensor, beam: Tensor) -> tuple[Memory, Cache]:
         previous = tf.zeros([tf.shape(inputs)[0], beam, self._width], self._precision)
-        return self.body.start(self._encode(inputs, Dropout()), previous)
+        memory, cache = self.body.start(self._encode(inputs, Dropout()), previous)
+        return memory, cache
 
     def step(
         self, memory: Memory, cache: Cache, last_ids: Tensor, position: Tensor
@@ -79,7 +88,9 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         return {weight.path: weight for weight in self.weights}
 
 
-def assign_all(variables: Mapping[str, Any], saved: Mapping[str, NDArray[Any]], origin: str) -> None:
+def assign_all(
+    variables: Mapping[str, Any], saved: Mapping[str, NDArray[Any]], origin: str
+) -> None:
     for name in sorted(variables.keys() | saved.keys()):
         have, found = (tuple(s[name].shape) if name in s else None for s in (variables, saved))
         if have != found:

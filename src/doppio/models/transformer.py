@@ -62,8 +62,12 @@ class TransformerBody(Body):
     def __init__(self, settings: TransformerSettings, name: str) -> None:
         super().__init__(name)
         self._settings = settings
-        self.encoder = [Block(settings, False, f"encoder_{i}") for i in range(settings.encoder_layers)]
-        self.decoder = [Block(settings, True, f"decoder_{i}") for i in range(settings.decoder_layers)]
+        self.encoder = [
+            Block(settings, False, f"encoder_{i}") for i in range(settings.encoder_layers)
+        ]
+        self.decoder = [
+            Block(settings, True, f"decoder_{i}") for i in range(settings.decoder_layers)
+        ]
         pre_norm = settings.norm == "pre"
         self.encoder_norm = LayerNorm(settings.width, "encoder_norm") if pre_norm else tf.identity
         self.decoder_norm = LayerNorm(settings.width, "decoder_norm") if pre_norm else tf.identity

@@ -74,7 +74,9 @@ def import_corpus(
 
         spool.seek(0)
         with ExitStack() as stack:
-            write = {n: stack.enter_context(text_writer(data.split(n), languages)) for n in _FATES[:3]}
+            write = {
+                n: stack.enter_context(text_writer(data.split(n), languages)) for n in _FATES[:3]
+            }
             dropped = stack.enter_context(atomic_text(train.dropped("import")))
             for name, pairs in given.items():
                 for pair in pairs:

@@ -7,9 +7,9 @@ import logging
 from doppio.corpus.pairs import Languages, Pair
 from doppio.files import atomic_folder, atomic_text
 from doppio.layout import MODEL_SPLITS, DataFolder
-from doppio.parts import Part, merge_parts
-from doppio.prepare.dropped import list_dropped, report_dropped
-from doppio.prepare.token_files import TokenPair, count_pairs, read_token_counts, read_token_pairs
+from doppio.parts import Part
+from doppio.prepare.dropped import list_dropped
+from doppio.prepare.token_files import TokenPair, read_token_counts, read_token_pairs
 from doppio.settings import Settings
 from doppio.text.lang import Lang
 from doppio.text.tokens import to_text, to_units
@@ -36,15 +36,7 @@ def segment_part(data: DataFolder, part: Part) -> None:
                 for origin, *sides in read_token_pairs(folder.tokens, part):
                     source, target = map(lang.segment, sides)
                     if name == "train" and max(len(source), len(target)) > lang.max_length:
-                        texts = (to_text(to_units(side)) for side in sides)
-                        list_dropped(dropped, "too long after BPE", Pair(*texts, origin=origin))
+                        pair = Pair(to_text(to_units(source)), to_text(to_units(target)), origin)
+                        list_dropped(dropped, "too long after BPE", pair)
                     else:
                         output.write(TokenPair(origin, source, target).to_line())
-
-
-def merge_pieces(data: DataFolder, parts: int) -> None:
-    train = data.split("train")
-    for path in (train.dropped("bpe"), train.pieces, data.split("dev").pieces):
-        merge_parts(path, parts)
-    way_out = "Raise bpe_merges or max_length with --set."
-    report_dropped(train.dropped("bpe"), count_pairs(train.pieces), way_out)

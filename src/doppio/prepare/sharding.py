@@ -57,7 +57,9 @@ def write_manifest(data: DataFolder, settings: ShardSettings) -> None:
     for path in data.records.glob("*-of-*.tfrecord"):
         if path.name not in current:
             path.unlink()
-    log.info("%s training pairs in %d shard(s)", f"{manifest.examples('train'):,}", len(shards["train"]))
+    log.info(
+        "%s training pairs in %d shard(s)", f"{manifest.examples('train'):,}", len(shards["train"])
+    )
 
 
 def _plan(split: str, pairs: int, settings: ShardSettings) -> dict[str, range]:
@@ -82,7 +84,9 @@ def _shuffled(
     for start in range(0, len(wanted), _OPEN_FILES):
         names = wanted[start : start + _OPEN_FILES]
         with ExitStack() as stack:
-            piles = {numbers[n]: stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for n in names}
+            piles = {
+                numbers[n]: stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for n in names
+            }
             for owner, line in zip(owners, raw_lines(pieces), strict=True):
                 if owner in piles:
                     piles[owner].write(line)

@@ -10,9 +10,9 @@ from doppio.corpus.parallel import ParallelFiles
 from doppio.files import atomic_text
 from doppio.layout import MODEL_SPLITS, SPLITS, DataFolder, SplitFolder
 from doppio.lines import count_lines, read_lines
-from doppio.parts import Part, merge_parts
-from doppio.prepare.dropped import list_dropped, report_dropped
-from doppio.prepare.token_files import TokenPair, count_pairs, read_token_counts, write_token_counts
+from doppio.parts import Part
+from doppio.prepare.dropped import list_dropped
+from doppio.prepare.token_files import TokenPair, write_token_counts
 from doppio.schema import CleanSettings
 from doppio.text.placeholders import find_copies, find_placeholders
 from doppio.text.tokenizer import Tokenizer
@@ -43,19 +43,6 @@ def tokenize_part(
                         counts.update(tokens.source + tokens.target)
                     output.write(tokens.to_line())
     write_token_counts(part.path(train.token_counts), counts)
-
-
-def merge_tokens(data: DataFolder, parts: int) -> None:
-    train = data.split("train")
-    for path in (train.dropped("clean"), train.token_counts, train.tokens, data.split("dev").tokens):
-        merge_parts(path, parts)
-    # Summed and sorted, so that the number of parts leaves no trace.
-    write_token_counts(train.token_counts, read_token_counts(train.token_counts))
-    report_dropped(
-        train.dropped("clean"),
-        count_pairs(train.tokens),
-        "Check that the files match line by line, or --set max_length or max_length_ratio.",
-    )
 
 
 def _files(folder: SplitFolder, languages: Languages) -> ParallelFiles:

@@ -106,7 +106,9 @@ class Batcher:
             batches = self._cut(order, targets, longer, len(order))
         return [batches[index] for index in random.permutation(len(batches))]
 
-    def _cut(self, order: _Indexes, tokens: _Indexes, widths: _Indexes, rows: int) -> list[_Indexes]:
+    def _cut(
+        self, order: _Indexes, tokens: _Indexes, widths: _Indexes, rows: int
+    ) -> list[_Indexes]:
         """Cut `order`, along which `widths` never fall, into the longest runs that fit."""
         cuts = []
         start = filled = 0
@@ -124,7 +126,7 @@ class Batcher:
         return np.split(order, cuts)
 
     def _rows(self, length: int) -> int:
-        """As many rows as hold batch_tokens, going by the first shard, so a resume finds the same."""
+        """Rows that hold batch_tokens, going by the first shard so that a resume agrees."""
         if self._target_share is None:
             sample = read_shards(self._folder, self._shards[:1])
             targets = sample["targets"].lengths

@@ -60,7 +60,9 @@ class PassageCodec:
         for unit, cost in self._priced_units(whole):
             after_sentence = run and run[-1].text in _SENTENCE_ENDS
             starts_sentence = not unit.glued or (after_sentence and not run[-1].text.isascii())
-            if run and (size + cost > self._lang.max_length or (after_sentence and starts_sentence)):
+            if run and (
+                size + cost > self._lang.max_length or (after_sentence and starts_sentence)
+            ):
                 yield run
                 run, size = [], 0
             run.append(unit)

@@ -1,4 +1,4 @@
-"""Puts a source's placeholders into its translation: each exactly once, whatever the model wrote."""
+"""Puts a source's placeholders into its translation, each once, whatever the model wrote."""
 
 from __future__ import annotations
 

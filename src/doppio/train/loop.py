@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from doppio.backend import keras, tf
 from doppio.errors import DoppioError
+from doppio.jobs.processes import stop_requests
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.locks import locked
 from doppio.models.model import SequenceModel, assign_all
@@ -43,7 +42,7 @@ def train(data: DataFolder, experiment: ExperimentFolder, settings: Settings) ->
             f"{data.lang} is not the vocabulary that the shards in {data.records} were written "
             "with. Restore it, or run again from stage 3."
         )
-    with locked(experiment.checkpoints / ".lock", experiment.path):
+    with locked(experiment.training_lock, experiment.path):
         refuse_other_run(experiment, settings, manifest.digest)
         record = TrainingRecord(settings, manifest.digest)
         record.save(experiment)
@@ -90,7 +89,7 @@ class _Run:
 
     def finish(self) -> Ending:
         state = self._state
-        with _stop_requests() as requests:
+        with stop_requests(_STOP_SIGNALS) as requests:
             self._train_until_stopped(requests)
         if self._schedule.progress(state) < 1:
             self._checkpoints.save_for_resuming(self._arrays(), state)
@@ -159,18 +158,3 @@ class _Run:
 
     def _arrays(self) -> Arrays:
         return {name: np.asarray(variable.numpy()) for name, variable in self._variables.items()}
-
-
-@contextmanager
-def _stop_requests() -> Iterator[list[str]]:
-    """Collect the names of signals, so that the step under way can end and be saved."""
-    requests: list[str] = []
-    before = {
-        number: signal.signal(number, lambda got, _: requests.append(signal.Signals(got).name))
-        for number in _STOP_SIGNALS
-    }
-    try:
-        yield requests
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

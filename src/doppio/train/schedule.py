@@ -38,7 +38,9 @@ class Schedule:
     def share(self, state: State) -> float:
         """The next update's rate, as a share of the peak."""
         progress = self.progress(state)
-        warm = max((state.step + 1) / max(self.settings.warmup_steps, 1), progress / _LONGEST_WARMUP)
+        warm = max(
+            (state.step + 1) / max(self.settings.warmup_steps, 1), progress / _LONGEST_WARMUP
+        )
         decay = (1 - progress) / self.settings.decay_fraction if self.is_decaying(state) else 1.0
         return min(warm, 1.0) * decay
 

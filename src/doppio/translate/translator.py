@@ -63,7 +63,9 @@ class Translator:
         if isinstance(lines, str):
             raise TypeError("translate() takes a list of lines, not one string")
         lines = list(lines)
-        given = {key: value for key, value in (("beam", beam), ("alpha", alpha)) if value is not None}
+        given = {
+            key: value for key, value in (("beam", beam), ("alpha", alpha)) if value is not None
+        }
         decoding = build_group(DecodeSettings, self._decoding.model_dump() | given, {})
         if batch is not None and batch < 1:
             raise DoppioError(f"batch must be 1 or more, not {batch}.")

@@ -1,0 +1,19 @@
+# The big shape of Vaswani et al. (2017), for millions of pairs and a large GPU.
+# Its rates and budget are customary values that have not been tuned with Doppio.
+bpe_merges: 32000
+
+encoder_layers: 6
+decoder_layers: 6
+width: 1024
+feed_forward: 4096
+heads: 16
+dropout: 0.3
+
+optimizer: adam
+adam_rate: 0.0004
+warmup_steps: 4000
+batch_tokens: 8192
+max_steps: 600000
+checkpoint_steps: 2000
+report_steps: 100
+alpha: 0.6

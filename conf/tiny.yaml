@@ -1,0 +1,15 @@
+# For tens of thousands of pairs; trains on a CPU. docs/settings.md lists every key.
+bpe_merges: 6000
+
+encoder_layers: 4
+decoder_layers: 4
+width: 128
+feed_forward: 256
+heads: 4
+dropout: 0.1
+tie_embeddings: true
+
+optimizer: muon
+batch_tokens: 2048
+max_epochs: 20
+checkpoint_steps: 100

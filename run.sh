@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Train, decode and score a translator. Finished stages are skipped, so run it again to resume.
+# Options are saved in the experiment folder: with --dir, nothing needs to be typed twice.
+#
+# usage: bash run.sh [options]
+# example: bash run.sh --src en --tgt fr --train corpus/news --config conf/tiny.yaml
+set -euo pipefail
+
+stage=0       # the first stage to run
+stop_stage=8  # the last one
+force=false   # true also runs stages that are up to date
+nj=           # tasks in each array job (2)
+src=          # source language (en)
+tgt=          # target language (de)
+train=        # your data: a prefix P of P.en and P.de, a catalog or a folder; several with commas
+dev=          # likewise (the recipe's; with --train, held out)
+test=         # likewise
+config=       # the preset (conf/demo.yaml, unless the recipe names another)
+set=          # key=value,key=value to override the preset; see docs/settings.md
+data=         # the data folder (data/CORPUS_SRC-TGT_PRESET)
+dir=          # the experiment folder (exp/CORPUS_SRC-TGT_PRESET)
+downloads=    # where the corpus goes; files already there are checked and used (downloads)
+
+. "$(dirname "${BASH_SOURCE[0]}")/utils/recipe.sh"
+
+languages=(--src "$src" --tgt "$tgt")
+preset=(--config "$dir/settings.yaml")  # the preset with --set applied
+
+stage 0 download steps/download_corpus.sh --cmd "$train_cmd" "${languages[@]}" \
+  local/corpus.yaml "$downloads" "$data/log"
+
+stage 1 import steps/import_corpus.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
+  --dev "$dev" --test "$test" "$train" "$data"
+
+stage 2 tokenize steps/tokenize_corpus.sh --cmd "$train_cmd" --nj "$nj" "${languages[@]}" \
+  "${preset[@]}" "$data"
+
+stage 3 bpe steps/make_bpe.sh --cmd "$train_cmd" --nj "$nj" "${languages[@]}" "${preset[@]}" "$data"
+
+stage 4 shard steps/make_shards.sh --cmd "$train_cmd" --nj "$nj" "${preset[@]}" "$data"
+
+stage 5 train steps/train_model.sh --cmd "$cuda_cmd" "${preset[@]}" "$data" "$dir"
+
+stage 6 export steps/export_model.sh --cmd "$mkgraph_cmd" "${preset[@]}" "$data" "$dir"
+
+stage 7 decode steps/decode.sh --cmd "$decode_cmd" --nj "$nj" "${preset[@]}" \
+  "$dir/final" "$data/test" "$dir/decode_test"
+
+stage 8 score steps/score_experiment.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
+  "$data" "$dir"
+
+if ((stop_stage >= 8)); then
+  doppio summary --caller "$caller" "${languages[@]}" "${preset[@]}" "$data" "$dir"
+fi

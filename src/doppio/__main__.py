@@ -1,0 +1,5 @@
+import sys
+
+from doppio.cli import main
+
+sys.exit(main())

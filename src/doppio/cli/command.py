@@ -1,0 +1,55 @@
+"""Declares a subcommand beside its handler."""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Argument = tuple[str, dict[str, Any]]
+Handler = Callable[[argparse.Namespace], None]
+
+
+def argument(name: str, about: str, **options: Any) -> Argument:
+    return name, {"help": about, **options}
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not {text!r}")
+    return int(text)
+
+
+SRC = argument("--src", "source language (default: en)", default="en")
+TGT = argument("--tgt", "target language (default: de)", default="de")
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    example: str
+    arguments: tuple[Argument, ...]
+    run: Handler
+
+    def add_to(self, subparsers: Any, listed: bool) -> None:
+        about = inspect.getdoc(self.run) or ""
+        parser = subparsers.add_parser(
+            self.name,
+            description=about,
+            epilog=f"example: doppio {self.name} {self.example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or each new flag could break someone's script
+            **({"help": about.partition("\n")[0]} if listed else {}),
+        )
+        for name, options in self.arguments:
+            parser.add_argument(name, **options)
+        parser.set_defaults(command=self)
+
+
+def command(
+    table: list[Command], name: str, example: str, *arguments: Argument
+) -> Callable[[Handler], None]:
+    """The handler's docstring is the command's help."""
+    return lambda handler: table.append(Command(name, example, arguments, handler))

@@ -1,0 +1,99 @@
+"""The commands behind run.sh's `stage` function, its start and its end."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from doppio.cli.command import SRC, TGT, Command, argument, command
+from doppio.cli.step_commands import CONFIG, DATA, EXPERIMENT, settings_of
+from doppio.corpus.pairs import Languages
+from doppio.errors import DoppioError
+
+COMMANDS: list[Command] = []
+
+_TYPED = ("src", "tgt", "train", "dev", "test", "config", "set", "data", "dir", "nj", "downloads")
+_DEFAULTS = {"src": "en", "tgt": "de", "config": "conf/demo.yaml"}
+_CALLER = argument("--caller", "the folder that run.sh was called from", type=Path, default=Path())
+
+
+@command(
+    COMMANDS,
+    "plan",
+    "--set max_epochs=8 local/corpus.yaml",
+    _CALLER,
+    argument("--stage", "as in run.sh", type=int, default=0),
+    argument("--stop-stage", "as in run.sh", type=int, default=sys.maxsize),
+    argument("--force", "as in run.sh", choices=["true", "false"], default="false"),
+    *(argument(f"--{name}", "as in run.sh", default="") for name in _TYPED),
+    *(
+        argument(f"--default-{name}", "the recipe's own", default=v)
+        for name, v in _DEFAULTS.items()
+    ),
+    argument("listing", "the recipe's corpus", type=Path),
+)
+def _plan(args: Namespace) -> None:
+    """Check and save a run's options, and print them as shell assignments."""
+    from doppio.corpus.listing import CorpusListing
+    from doppio.recipe.options import resolve_options
+    from doppio.recipe.plan import Plan
+
+    listing = CorpusListing.load(args.listing)
+    typed = {name: getattr(args, name) for name in _TYPED if getattr(args, name)}
+    defaults = {name: getattr(args, f"default_{name}") for name in _DEFAULTS}
+    options = resolve_options(typed, defaults, listing.name, args.caller)
+    plan = Plan(options, listing, args.stage, args.stop_stage, args.force == "true")
+    plan.check(typed)
+    plan.save()
+    sys.stdout.buffer.write(os.fsencode(plan.shell_assignments()))
+
+
+@command(
+    COMMANDS,
+    "stage",
+    '3 bpe steps/learn_bpe.sh data/news <<<"$plan"',
+    argument("number", "the stage's number"),
+    argument("name", "and its name"),
+    argument("step", "the command that does its work", nargs="..."),
+)
+def _stage(args: Namespace) -> None:
+    """Run a stage unless it is up to date. The plan comes on standard input."""
+    from doppio.jobs.stage_runner import run_stage
+    from doppio.jobs.stamps import Stage
+
+    plan = json.load(sys.stdin)
+    if plan["names"].get(args.number) != args.name:
+        known = ", ".join(" ".join(each) for each in plan["names"].items())
+        raise DoppioError(f"there is no stage {args.number} {args.name}. The stages are: {known}.")
+    if args.number in plan["stages"]:
+        run_stage(Stage(**plan["stages"][args.number]), args.step, plan["force"])
+
+
+@command(
+    COMMANDS,
+    "summary",
+    "--config exp/news/settings.yaml data/news exp/news",
+    _CALLER,
+    SRC,
+    TGT,
+    CONFIG,
+    DATA,
+    EXPERIMENT,
+)
+def _summary(args: Namespace) -> None:
+    """Print a few translations, the score, and how to use the model."""
+    from doppio.report.results import Results
+
+    def for_caller(path: Path) -> str:
+        path = path.absolute()
+        inside = path.is_relative_to(args.caller.resolve())
+        return shlex.quote(f"./{path.relative_to(args.caller.resolve())}" if inside else str(path))
+
+    results = Results.gather(args.data, args.dir, Languages(args.src, args.tgt), settings_of(args))
+    print(f"\n{results.as_summary()}\nThe report is {for_caller(args.dir.report)}")
+    print(f"To translate your own text:\n  . {for_caller(Path('path.sh'))}")
+    print(f"  doppio translate {for_caller(args.dir.model)} < my.{args.src} > my.{args.tgt}")

@@ -1,0 +1,182 @@
+"""The commands that the scripts in steps/ hand to a launcher."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from doppio.cli.command import SRC, TGT, Command, argument, command, positive
+from doppio.corpus.pairs import Languages
+from doppio.layout import SPLITS, DataFolder, ExperimentFolder, SplitFolder
+from doppio.parts import Part, merge_parts
+
+if TYPE_CHECKING:
+    from doppio.settings import Settings
+
+COMMANDS: list[Command] = []
+
+
+def _part(text: str) -> Part:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"expected a task and a count such as 2/4, not {text!r}")
+    return Part(int(found[1]), int(found[2]))
+
+
+def settings_of(args: Namespace) -> Settings:
+    from doppio.settings import load_settings
+
+    return load_settings(args.config)
+
+
+CONFIG = argument("--config", "settings, as YAML", type=Path, required=True)
+DATA = argument("data", "the data folder", type=lambda text: DataFolder(Path(text)))
+EXPERIMENT = argument(
+    "dir", "the experiment folder", type=lambda text: ExperimentFolder(Path(text))
+)
+_PART = argument("--part", "this task of an array job", type=_part, default=Part(), metavar="I/N")
+_MERGE = argument("--merge", "instead, join the output of N tasks", type=positive, metavar="N")
+_SOME = "--config conf/tiny.yaml"
+
+
+@command(
+    COMMANDS,
+    "download",
+    "--tgt fr local/corpus.yaml downloads",
+    SRC,
+    TGT,
+    argument("listing", "the recipe's list of files", type=Path),
+    argument("downloads", "where they go; those already there are only checked", type=Path),
+)
+def _download(args: Namespace) -> None:
+    """Fetch a recipe's files and check them."""
+    from doppio.corpus.download import fetch
+    from doppio.corpus.listing import CorpusListing
+
+    for file in CorpusListing.load(args.listing).downloads_for(Languages(args.src, args.tgt)):
+        fetch(file, args.downloads)
+
+
+@command(
+    COMMANDS,
+    "prepare",
+    f"{_SOME} --train corpus/news --test corpus/test data/news",
+    SRC,
+    TGT,
+    CONFIG,
+    argument("--train", "the training data", required=True, metavar="SOURCE"),
+    *(argument(f"--{name}", "default: held out", metavar="SOURCE") for name in ("dev", "test")),
+    DATA,
+)
+def _prepare(args: Namespace) -> None:
+    """Import the train, dev and test sets."""
+    from doppio.corpus.sources import find_readers, split_sources
+    from doppio.prepare.importing import import_corpus
+
+    languages = Languages(args.src, args.tgt)
+    given = {name: getattr(args, name) for name in SPLITS if name == "train" or getattr(args, name)}
+    sets = {name: find_readers(split_sources(text), languages) for name, text in given.items()}
+    import_corpus(sets, args.data, languages, settings_of(args).importing)
+
+
+@command(
+    COMMANDS, "tokenize", f"{_SOME} --part 1/2 data/news", SRC, TGT, CONFIG, _PART, _MERGE, DATA
+)
+def _tokenize(args: Namespace) -> None:
+    """Clean the training set, and tokenise it and the dev set."""
+    if args.merge:
+        from doppio.prepare.merging import merge_tokens
+
+        merge_tokens(args.data, args.merge)
+    else:
+        from doppio.prepare.tokenizing import tokenize_part
+
+        languages = Languages(args.src, args.tgt)
+        tokenize_part(args.data, languages, settings_of(args).cleaning, args.part)
+
+
+@command(COMMANDS, "learn-bpe", f"{_SOME} data/news", SRC, TGT, CONFIG, DATA)
+def _learn_bpe(args: Namespace) -> None:
+    """Learn the joint BPE codes and the vocabulary."""
+    from doppio.prepare.segmenting import learn_lang
+
+    learn_lang(args.data, Languages(args.src, args.tgt), settings_of(args))
+
+
+@command(COMMANDS, "apply-bpe", "--part 1/2 data/news", _PART, _MERGE, DATA)
+def _apply_bpe(args: Namespace) -> None:
+    """Cut the train and dev tokens into pieces."""
+    if args.merge:
+        from doppio.prepare.merging import merge_pieces
+
+        merge_pieces(args.data, args.merge)
+    else:
+        from doppio.prepare.segmenting import segment_part
+
+        segment_part(args.data, args.part)
+
+
+@command(COMMANDS, "shard", f"{_SOME} --part 1/2 data/news", CONFIG, _PART, _MERGE, DATA)
+def _shard(args: Namespace) -> None:
+    """Shuffle the pairs and write them as TFRecord shards."""
+    from doppio.prepare.sharding import write_manifest, write_shards
+
+    if args.merge:
+        write_manifest(args.data, settings_of(args).sharding)
+    else:
+        write_shards(args.data, settings_of(args).sharding, args.part)
+
+
+@command(COMMANDS, "train", f"{_SOME} data/news exp/news", CONFIG, DATA, EXPERIMENT)
+def _train(args: Namespace) -> None:
+    """Train a model, or go on from its last checkpoint."""
+    settings = settings_of(args)
+    from doppio.train.loop import train
+
+    train(args.data, args.dir, settings)
+
+
+@command(COMMANDS, "export", f"{_SOME} data/news exp/news", CONFIG, DATA, EXPERIMENT)
+def _export(args: Namespace) -> None:
+    """Average the last checkpoints into the model folder DIR/final."""
+    from doppio.export.average import export_model
+
+    export_model(args.data, args.dir, settings_of(args))
+
+
+@command(
+    COMMANDS,
+    "decode",
+    "--part 1/2 exp/news/final data/news/test exp/news/decode_test",
+    argument("--config", "settings, for beam and alpha (default: the model's)", default=""),
+    _PART,
+    _MERGE,
+    argument("model", "the model folder", type=Path),
+    argument("split", "a folder with text.SRC", type=lambda text: SplitFolder(Path(text))),
+    argument("out_dir", "gets hyp.txt", type=Path),
+)
+def _decode(args: Namespace) -> None:
+    """Translate one set of a data folder."""
+    if args.merge:
+        merge_parts(args.out_dir / "hyp.txt", args.merge)
+        return
+    from doppio.settings import load_settings
+    from doppio.translate.sets import translate_part
+
+    decoding = load_settings(Path(args.config)).decoding if args.config else None
+    translate_part(args.model, args.split, args.out_dir / "hyp.txt", args.part, decoding)
+
+
+@command(COMMANDS, "report", f"{_SOME} data/news exp/news", SRC, TGT, CONFIG, DATA, EXPERIMENT)
+def _report(args: Namespace) -> None:
+    """Write RESULTS and report.html for a scored experiment."""
+    from doppio.files import write_text
+    from doppio.report.page import render_page
+    from doppio.report.results import Results
+
+    results = Results.gather(args.data, args.dir, Languages(args.src, args.tgt), settings_of(args))
+    write_text(args.dir.results, results.as_text())
+    write_text(args.dir.report, render_page(results))

@@ -1,0 +1,1 @@
+"""Launchers and stamps. Standard library only, so that they start in milliseconds."""

@@ -1,0 +1,55 @@
+"""Kaldi's log layout, and what a failed task's log has to say."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from pathlib import Path
+
+_TAIL_BYTES, _TAIL_LINES = 8192, 10
+_ENDED = re.compile(r"# Ended \(code (\d+)(?:; signal (\d+))?\) at .*")
+_FOOTER = re.compile(rf"# Accounting: .*|{_ENDED.pattern}")
+
+
+def header(command: str) -> str:
+    return f"# {command}\n# Started at {_date()}\n#\n"
+
+
+def append_footer(log: Path, returncode: int, seconds: int) -> None:
+    code = f"0; signal {-returncode}" if returncode < 0 else returncode
+    footer = (
+        f"# Accounting: time={seconds} threads=1\n"
+        f"# Ended (code {code}) at {_date()}, elapsed time {seconds} seconds\n"
+    )
+    if not _tail(log).endswith("\n"):
+        footer = "\n" + footer
+    with log.open("a", encoding="utf-8") as stream:
+        stream.write(footer)
+
+
+def recorded_success(log: Path) -> bool | None:
+    """None if the log has no footer. Only its last line counts, so output cannot fake one."""
+    ended = _ENDED.fullmatch(_tail(log).rstrip("\n").rpartition("\n")[2])
+    return None if ended is None else ended[1] == "0" and not ended[2]
+
+
+def last_output(log: Path) -> list[str]:
+    output = re.split(r"(?m)^# Started at .*\n#\n", _tail(log))[-1]
+    lines = [line for line in output.split("\n") if line.strip() and not _FOOTER.fullmatch(line)]
+    if lines and lines[-1].startswith("doppio: error: "):
+        return lines[-1:]  # it says all there is to say
+    return lines[-_TAIL_LINES:]
+
+
+def _tail(log: Path) -> str:
+    try:
+        with log.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            return stream.read(_TAIL_BYTES).decode("utf-8", "replace")
+    except OSError:
+        return ""
+
+
+def _date() -> str:
+    return time.strftime("%a %b %e %H:%M:%S %Z %Y")

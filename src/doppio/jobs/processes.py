@@ -1,0 +1,74 @@
+"""Ends what this process started, however deep.
+
+Tasks stay in their caller's process group, so that Ctrl-C, Ctrl-Z and a kill of the group reach
+them as they would any command. They are therefore found by parentage.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_GRACE_SECONDS = 30  # for training to save a checkpoint
+
+
+@contextlib.contextmanager
+def stop_requests(signals: tuple[int, ...] = _STOP_SIGNALS) -> Iterator[list[str]]:
+    """Collect signals' names instead of dying. One that is ignored, as under nohup, stays so."""
+    requests: list[str] = []
+    before = {
+        number: signal.signal(number, lambda got, _: requests.append(signal.Signals(got).name))
+        for number in signals
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield requests
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def end_descendants() -> None:
+    """Send SIGTERM, wait, and kill those that outstay the grace period."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    told: set[int] = set()
+    while alive := _descendants(told):
+        late = time.monotonic() > deadline
+        for pid in alive if late else alive - told:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL if late else signal.SIGTERM)
+        if late:
+            return
+        told = alive
+        time.sleep(0.05)
+
+
+def _descendants(known: set[int]) -> set[int]:
+    """`known` ones count even after their parents have gone."""
+    parents = dict(_live_processes())
+    family = {os.getpid()} | (known & parents.keys())
+    while more := {pid for pid, parent in parents.items() if parent in family} - family:
+        family |= more
+    return family - {os.getpid()}
+
+
+def _live_processes() -> Iterator[tuple[int, int]]:
+    """Each process that is not a zombie, with its parent."""
+    if Path("/proc/self/stat").exists():
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError, ValueError):
+                state, parent, *_ = (entry / "stat").read_bytes().rpartition(b")")[2].split()
+                if state != b"Z":
+                    yield int(entry.name), int(parent)
+        return
+    with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=subprocess.PIPE) as ps:
+        for line in ps.communicate()[0].splitlines():
+            pid, parent, state = line.split()
+            if int(pid) != ps.pid and not state.startswith(b"Z"):
+                yield int(pid), int(parent)

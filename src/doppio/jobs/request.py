@@ -1,0 +1,87 @@
+"""A launcher's command line: LAUNCHER [options] [NAME=a:b] [options] LOG WORD..."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from doppio.errors import DoppioError
+
+_RANGE = re.compile(r"(\w+)=(\d+)(?::(\d+))?", re.ASCII)
+_VALUE_COUNTS = {"-V": 0, "-pe": 2}
+
+
+class UsageError(DoppioError):
+    """The command line lacks its log or its command."""
+
+
+@dataclass(frozen=True)
+class Request:
+    options: list[tuple[str, ...]]  # each a flag with its values, in the order given
+    name: str | None  # of the array's variable
+    tasks: range
+    log_pattern: str
+    words: list[str]
+    literal: bool
+
+    def values(self, *flags: str) -> list[str]:
+        return [option[1] for option in self.options if option[0] in flags]
+
+    def log(self, task: int | str) -> str:
+        if self.name is None:
+            return self.log_pattern
+        if not self.literal:
+            return self.log_pattern.replace(self.name, str(task))
+        folder, slash, file = self.log_pattern.rpartition("/")
+        return folder + slash + str(task).join(file.rsplit(self.name, 1))
+
+    def command(self, task: int) -> str:
+        """The task's bash command, with a space after each word as in Kaldi's logs."""
+        quote = shlex.quote if self.literal else _kaldi_quote
+        return "".join(quote(self._substitute(word, task)) + " " for word in self.words)
+
+    def _substitute(self, word: str, task: int) -> str:
+        if self.name is None or (self.literal and not re.fullmatch(rf"{self.name}(/\d+)?", word)):
+            return word
+        return word.replace(self.name, str(task))
+
+
+def _kaldi_quote(word: str) -> str:
+    """A word with no white space is live shell syntax. Others are wrapped, with no escaping."""
+    if word and not re.search(r"\s", word, re.ASCII):
+        return word
+    return f"'{word}'" if '"' in word else f'"{word}"'
+
+
+def parse_request(arguments: Sequence[str], warn: Callable[[str], None]) -> Request:
+    rest = list(arguments)
+    options: list[tuple[str, ...]] = []
+    name, tasks = None, range(1, 2)
+    while rest:
+        if rest[0].startswith("-"):
+            size = 1 + _VALUE_COUNTS.get(rest[0], 1)
+            option, rest = tuple(rest[:size]), rest[size:]
+            if any(value.startswith("--") for value in option[1:]):
+                warn(f"the value of {option[0]} looks like an option: {' '.join(option[1:])}")
+            options.append(option)
+        elif name is None and (array := _RANGE.fullmatch(rest[0])):
+            name, tasks = array[1], range(int(array[2]), int(array[3] or array[2]) + 1)
+            if not tasks or tasks.start < 1:
+                raise DoppioError(f"invalid job range {rest[0]}: {name}=a:b needs 1 <= a <= b.")
+            del rest[0]
+        else:
+            break
+    if len(rest) < 2:
+        raise UsageError
+
+    literal = [option[1] for option in options if option[0] == "--literal"]
+    if set(literal) - {"true", "false"}:
+        raise DoppioError("--literal takes true or false.")
+    request = Request(options, name, tasks, rest[0], rest[1:], literal[-1:] == ["true"])
+    if name is None and not request.literal and re.search("=.*:", rest[0]):
+        warn(f"{rest[0]} is not a range such as JOB=1:4, so it is taken as the log file")
+    if len(tasks) > 1 and request.log(1) == request.log(2):
+        raise DoppioError(f"the tasks would share one log: put {name} in the name {rest[0]}")
+    return request

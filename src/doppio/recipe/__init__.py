@@ -1,0 +1,1 @@
+"""What stands behind run.sh: its options, its stages, and new recipe folders."""

@@ -1,0 +1,137 @@
+"""A run's options: those typed, then those saved in its folders, then the recipe's defaults."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from doppio.corpus.pairs import Languages
+from doppio.corpus.sources import split_sources
+from doppio.errors import DoppioError
+from doppio.files import read_json, write_json
+from doppio.layout import SPLITS, DataFolder, ExperimentFolder
+from doppio.lines import DECOMPRESSORS
+from doppio.settings import Settings, load_settings, parse_overrides
+
+FORMAT = 1
+_CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "downloads")
+_GENERIC_NAMES = ("train", "text", "corpus", "data")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Paths are absolute, or relative to the recipe's folder."""
+
+    src: str
+    tgt: str
+    config: str
+    data: str
+    dir: str
+    nj: int = 2
+    downloads: str = "downloads"
+    train: list[str] = field(default_factory=list)
+    dev: list[str] = field(default_factory=list)
+    test: list[str] = field(default_factory=list)
+    set: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def languages(self) -> Languages:
+        return Languages(self.src, self.tgt)
+
+    @property
+    def data_folder(self) -> DataFolder:
+        return DataFolder(Path(self.data))
+
+    @property
+    def experiment(self) -> ExperimentFolder:
+        return ExperimentFolder(Path(self.dir))
+
+    def load_settings(self) -> Settings:
+        preset = Path(self.config)
+        if not preset.exists() and self.experiment.settings.exists():
+            preset = self.experiment.settings  # the experiment has outlived its preset
+        return load_settings(preset, self.set)
+
+    def save(self) -> None:
+        values = asdict(self)
+        del values["dir"]
+        _save(self.experiment.options, values)
+        _save(self.data_folder.options, {key: values[key] for key in _CORPUS_OPTIONS})
+
+
+def resolve_options(
+    typed: Mapping[str, str], defaults: Mapping[str, str], corpus: str, caller: Path
+) -> Options:
+    """The paths in `typed` start at `caller`."""
+    given = _parse(typed, caller)
+    from_data = _load(DataFolder(Path(given["data"])).options) if "data" in given else {}
+    name = _default_name({**defaults, **from_data, **given}, corpus)
+    folder = given.get("dir", f"exp/{name}")
+    saved = _load(ExperimentFolder(Path(folder)).options)
+
+    values = {**defaults, "data": f"data/{name}", "dir": folder, **from_data, **saved, **given}
+    values["set"] = saved.get("set", {}) | given.get("set", {})
+    options = Options(**values)
+    if Path(options.data).resolve() == Path(options.dir).resolve():
+        raise DoppioError(f"--data and --dir are both {options.dir}. Give each its own folder.")
+    return options
+
+
+def _parse(typed: Mapping[str, str], caller: Path) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for key, value in typed.items():
+        if key in SPLITS:
+            given[key] = [_from_recipe(path, caller) for path in split_sources(value, caller)]
+        elif key in ("data", "dir", "downloads"):
+            given[key] = _from_recipe(Path(value), caller)
+        elif key == "config" and value.endswith((".yaml", ".yml")):
+            places = [place for place in (caller, Path.cwd()) if (place / value).is_file()]
+            if not places:
+                presets = ", ".join(map(str, sorted(Path("conf").glob("*.yaml"))))
+                raise DoppioError(f"--config {value} does not exist. The presets are: {presets}")
+            given[key] = _from_recipe(Path(value), places[0])
+        elif key == "set":
+            given[key] = parse_overrides(value)
+        elif key == "nj":
+            if not value.isdecimal() or int(value) < 1:
+                raise DoppioError(f"--nj takes a number of jobs, 1 or more, not {value!r}.")
+            given[key] = int(value)
+        elif key != "config":  # any other --config is a file of options, as in Kaldi
+            given[key] = value
+    return given
+
+
+def _from_recipe(path: Path, caller: Path) -> str:
+    if not path.is_absolute() and not caller.samefile("."):
+        path = caller / path
+        if ".." not in path.parts and path.is_relative_to(Path.cwd()):
+            path = path.relative_to(Path.cwd())
+    # A command or a launcher could take these for an option, a task number or a range.
+    return f"./{path}" if re.match(r"-|JOB|\w+=", str(path)) else str(path)
+
+
+def _default_name(values: Mapping[str, Any], corpus: str) -> str:
+    languages = Languages(values["src"], values["tgt"])
+    if values.get("train"):
+        path = Path(os.path.abspath(values["train"][0]))  # noqa: PTH100 (links keep their names)
+        name = path.stem if path.suffix in DECOMPRESSORS else path.name
+        name = re.sub(rf"\.(po|mo|zip|whl|{languages.src}|{languages.tgt})$", "", name)
+        own = f"{path.parent.name}-{name}" if name in _GENERIC_NAMES else name
+        corpus = f"my-{own}" if own == corpus else own
+    elif "data" in values:
+        corpus = Path(values["data"]).resolve().name
+    name = f"{corpus}_{languages.src}-{languages.tgt}_{Path(values['config']).stem}"
+    return re.sub(r"[^\w.-]+", "_", name)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    return read_json(path, FORMAT) if path.is_file() else {}
+
+
+def _save(path: Path, values: dict[str, Any]) -> None:
+    if _load(path) != values:  # a shared data folder may be read-only
+        write_json(path, FORMAT, values)

@@ -1,0 +1,45 @@
+"""BLEU and chrF from sacreBLEU, on detokenised text, with their signatures."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+
+from doppio.corpus.pairs import base_language
+from doppio.corpus.parallel import unequal_lengths
+from doppio.lines import read_lines
+
+FORMAT = 1
+
+
+def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> dict[str, Any]:
+    """The content of scores.json."""
+    lines = list(read_lines(hypotheses))
+    streams = [list(read_lines(path)) for path in references]
+    for path, stream in zip(references, streams, strict=True):
+        if len(stream) != len(lines):
+            raise unequal_lengths(hypotheses, path)
+    # sacreBLEU refuses a corpus of no lines.
+    corpus = lines or [""], [stream or [""] for stream in streams]
+    bleu, chrf = _bleu_for(language), CHRF()
+    result = bleu.corpus_score(*corpus)
+    return {
+        "bleu": round(result.score, 4),
+        "chrf": round(chrf.corpus_score(*corpus).score, 4),
+        "signature": str(bleu.get_signature()),
+        "chrf_signature": str(chrf.get_signature()),
+        "length_ratio": round(result.ratio, 4),
+        "lines": len(lines),
+    }
+
+
+def _bleu_for(language: str) -> BLEU:
+    with contextlib.suppress(RuntimeError):
+        return BLEU(trg_lang=base_language(language))
+    # Japanese and Korean need sacrebleu[ja] or sacrebleu[ko]. The signature says which was used.
+    return BLEU(tokenize="char")

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Fetch the files that a corpus listing names, and check them. Those already there are only checked.
+#
+# usage: steps/download_corpus.sh [options] <listing> <downloads-dir> <log-dir>
+# example: steps/download_corpus.sh --tgt fr local/corpus.yaml downloads data/demo/log
+set -euo pipefail
+
+cmd=run.pl  # the launcher
+src=en      # source language
+tgt=de      # target language
+
+. utils/step.sh
+(($# == 3)) || usage
+listing=$1 downloads=$2 logs=$3
+
+launch "$logs/download.log" doppio download --src "$src" --tgt "$tgt" "$listing" "$downloads"

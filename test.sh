@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Run the linters and the tests. With arguments, run only pytest, and give them to it.
+# Tests that need ../shared (or DOPPIO_SHARED) skip without it, unless DOPPIO_NO_SKIPS=1.
+#
+# usage: bash test.sh [pytest arguments]
+# example: bash test.sh tests/unit -k placeholder
+set -euo pipefail
+
+if [[ ${1:-} =~ ^(--help|-h)$ ]]; then
+  sed -n '2,/^set /s/^# \{0,1\}//p' "$0"
+  exit
+fi
+[[ ${DOPPIO_VENV:-/} == /* ]] || export DOPPIO_VENV=$PWD/$DOPPIO_VENV
+CDPATH='' cd -- "$(dirname -- "$0")"
+bash utils/make_venv.sh test
+. ./path.sh
+
+if (($#)); then
+  exec python3 -m pytest "$@"
+fi
+
+python3 -m ruff check .
+python3 -m ruff format --check .
+python3 -m mypy
+shellcheck ./*.sh .ci/run {steps,utils,requirements}/*.sh egs/*/*.sh
+lint-imports
+python3 -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile

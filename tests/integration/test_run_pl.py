@@ -1,0 +1,78 @@
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT, is_alive, lines_of, run, wait_until
+
+from doppio.jobs.request import parse_request
+
+RUN_PL = ROOT / "utils/run.pl"
+
+
+def test_every_recorded_kaldi_case_passes(shared):
+    cases = shared / "cluster/run_cases.json"
+    output = run(
+        sys.executable, cases.with_name("check_cases.py"), cases, "--jobs", 2, "--", RUN_PL
+    )
+    assert output.split() == ["44/44"]
+
+
+def test_an_array_logs_each_task_and_counts_failures(tmp_path):
+    words = ["printf", "n=JOB", "|", "tee", "out.JOB", ";", "test", "JOB", "=", "2"]
+    output = run(RUN_PL, "JOB=1:3", "my log/a.JOB.log", *words, cwd=tmp_path, status=1)
+    assert output.endswith("run.pl: 2 / 3 failed, log is in my log/a.*.log\n")
+    assert (tmp_path / "out.3").read_text() == "n=3"
+    assert lines_of(tmp_path / "my log/a.2.log")[3] == "n=2"
+    assert lines_of(tmp_path / "my log/a.2.log")[-1].startswith("# Ended (code 0)")
+
+
+def test_a_cause_that_all_tasks_share_is_shown_once(tmp_path):
+    words = ["echo", "task", "JOB", ";", "echo", "No module named x", ";", "false"]
+    output = run(RUN_PL, "JOB=1:4", "a.JOB.log", *words, cwd=tmp_path, status=1)
+    assert output.count("No module named x") == 1
+
+
+def test_a_syntax_error_goes_to_the_log(tmp_path):
+    run(RUN_PL, "a.log", "echo", "(", cwd=tmp_path, status=1)
+    assert "syntax error" in (tmp_path / "a.log").read_text()
+
+
+def test_a_killed_shell_counts_as_failed_for_pick_too(tmp_path):
+    run(RUN_PL, "a.log", "kill", "-9", "$$", cwd=tmp_path, status=1)
+    assert "(code 0; signal 9)" in (tmp_path / "a.log").read_text()
+    run(RUN_PL, "--pick", "failed", "a.log", "touch", "again", cwd=tmp_path)
+    assert (tmp_path / "again").exists()
+
+
+def test_literal_mode_takes_any_path(tmp_path):
+    folder = "a&b (1)'$x/JOBS"
+    words = ["cp", f"{folder}/JOB.2.log", f"{folder}/JOB"]
+    run(RUN_PL, "--literal", "true", "JOB=2", f"{folder}/JOB.JOB.log", *words, cwd=tmp_path)
+    assert sorted(os.listdir(tmp_path / folder)) == ["JOB", "JOB.2.log"]
+
+
+@given(st.lists(st.text().filter(lambda word: not word.startswith("JOB"))))
+def test_literal_words_reach_the_command_unchanged(words):
+    arguments = ["--literal", "true", "JOB=1:4", "a.JOB.log", "JOB/4", *words]
+    assert shlex.split(parse_request(arguments, pytest.fail).command(3)) == ["3/4", *words]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_a_signal_ends_every_task_and_starts_no_more(tmp_path, number):
+    words = ["sleep", "300", "&", "echo", "$!", ">pid.JOB", ";", "wait"]
+    launcher = subprocess.Popen(
+        [RUN_PL, "-tc", "2", "JOB=1:3", "a.JOB.log", *words],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # the tests may run under nohup
+    )
+    files = [tmp_path / "pid.1", tmp_path / "pid.2"]
+    wait_until(lambda: all(file.exists() and file.read_text() for file in files))
+    launcher.send_signal(number)
+    assert launcher.wait(60) == 2
+    assert not any(is_alive(int(file.read_text())) for file in files)
+    assert not (tmp_path / "a.3.log").exists()

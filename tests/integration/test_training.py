@@ -1,0 +1,183 @@
+import json
+import os
+import shutil
+import signal
+from itertools import islice
+
+import numpy as np
+import pytest
+from support import lines_of, prepare_data, small_settings, write_corpus
+
+from doppio.backend import keras
+from doppio.errors import DoppioError
+from doppio.export.average import export_model
+from doppio.layout import DataFolder, ExperimentFolder
+from doppio.models.model import SequenceModel
+from doppio.records.batches import Batcher, Position
+from doppio.records.manifest import Manifest
+from doppio.tensors import load_tensors
+from doppio.train.device import Device
+from doppio.train.loop import train
+from doppio.train.schedule import Schedule
+from doppio.train.state import State
+from doppio.train.step import Stepper
+
+
+def trained(data, folder, **changes):
+    experiment = ExperimentFolder(folder)
+    train(data, experiment, small_settings(**changes))
+    return experiment
+
+
+def tensors_at(experiment, step):
+    arrays, _ = load_tensors(experiment.checkpoints / f"step-{step:08d}.safetensors")
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
+def metrics(experiment):
+    return [json.loads(line) for line in lines_of(experiment.metrics)]
+
+
+def before_each_update(monkeypatch, action):
+    update = Stepper.update
+
+    def wrapped(self, batch, step, share, scale):
+        return update(self, batch, step, share, action(step) or scale)
+
+    monkeypatch.setattr(Stepper, "update", wrapped)
+
+
+@pytest.fixture(scope="module")
+def straight(data, tmp_path_factory):
+    """20 steps with no interruption."""
+    return trained(data, tmp_path_factory.mktemp("straight"))
+
+
+@pytest.fixture
+def copy(straight, tmp_path):
+    return ExperimentFolder(shutil.copytree(straight.path, tmp_path / "copy"))
+
+
+def test_metrics_show_the_loss_falling(straight):
+    reports = metrics(straight)
+    assert [report["step"] for report in reports] == [5, 10, 15, 20]
+    assert all(report["seconds"] > 0 and report["tokens_per_second"] > 0 for report in reports)
+    assert reports[-1]["loss"] < reports[0]["loss"]
+    assert reports[-1]["dev_loss"] < reports[0]["dev_loss"]
+
+
+def test_a_signal_saves_and_the_rerun_ends_with_the_same_weights(
+    data, straight, tmp_path, monkeypatch
+):
+    before_each_update(
+        monkeypatch, lambda step: step == 11 and os.kill(os.getpid(), signal.SIGTERM)
+    )
+    with pytest.raises(DoppioError, match="stopped by SIGTERM and saved at step 12"):
+        trained(data, tmp_path)
+    assert tensors_at(trained(data, tmp_path), 20) == tensors_at(straight, 20)
+
+
+def test_a_larger_budget_goes_on_from_before_the_decay(data, straight, tmp_path, caplog):
+    trained(data, tmp_path, max_steps=12)
+    with caplog.at_level("INFO"):
+        longer = trained(data, tmp_path)
+    assert "resuming from step 5" in caplog.text
+    assert tensors_at(longer, 20) == tensors_at(straight, 20)
+    assert [report["step"] for report in metrics(longer)] == [5, 10, 15, 20]
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(data, straight, copy, caplog):
+    cut, flipped = (copy.checkpoints / f"step-000000{step}.safetensors" for step in (20, 15))
+    cut.write_bytes(cut.read_bytes()[:-100])
+    flipped.write_bytes(flipped.read_bytes()[:-4] + b"\1\2\3\4")
+    assert tensors_at(trained(data, copy.path), 20) == tensors_at(straight, 20)
+    assert caplog.text.count("is damaged") == 2
+
+
+def test_a_finished_run_says_so_and_takes_no_step(data, copy, monkeypatch, caplog):
+    monkeypatch.delattr(Stepper, "update")
+    with caplog.at_level("INFO"):
+        trained(data, copy.path)
+    assert "finished at step 20 (max_steps=20)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"dropout": 0.3}, "dropout 0.1 -> 0.3"), ({"max_steps": 9}, "20 -> 9")]
+)
+def test_other_settings_are_refused(data, straight, change, message):
+    with pytest.raises(DoppioError, match=message):
+        trained(data, straight.path, **change)
+
+
+def test_other_data_or_a_replaced_vocabulary_is_refused(data, straight, tmp_path):
+    other = prepare_data(write_corpus(tmp_path / "a", 30, seed=9), tmp_path / "d", small_settings())
+    with pytest.raises(DoppioError, match="other training data"):
+        trained(other, straight.path)
+    mixed = DataFolder(shutil.copytree(data.path, tmp_path / "mixed"))
+    shutil.copytree(other.lang, mixed.lang, dirs_exist_ok=True)
+    with pytest.raises(DoppioError, match="not the vocabulary that the shards"):
+        trained(mixed, tmp_path / "new")
+
+
+def test_nan_gradients_are_skipped_and_then_stop_the_run(data, tmp_path, monkeypatch):
+    before_each_update(monkeypatch, lambda step: (step == 2 or step >= 10) and float("nan"))
+    with pytest.raises(DoppioError, match="diverged: the 20 updates up to step 30"):
+        trained(data, tmp_path, max_steps=50, optimizer="adam")
+    experiment = ExperimentFolder(tmp_path)
+    arrays, _ = load_tensors(experiment.checkpoints / "step-00000010.safetensors")
+    assert arrays["optimizer/updates"] == 9
+    assert all(np.isfinite(array).all() for array in arrays.values())
+
+
+def test_the_model_folder_is_the_mean_of_the_late_checkpoints(data, tmp_path):
+    changes = {"max_steps": 0, "max_epochs": 1, "checkpoint_steps": 1, "keep_checkpoints": 4}
+    experiment = trained(data, tmp_path, **changes)
+    assert metrics(experiment)[-1]["epoch"] == 1
+    kept = sorted(experiment.checkpoints.glob("step-*"))
+    assert len(kept) == 4
+    export_model(data, experiment, small_settings(**changes, average_checkpoints=2))
+    mean, first, second = (
+        load_tensors(path)[0] for path in (experiment.model / "weights.safetensors", *kept[-2:])
+    )
+    assert set(mean) == {name for name in first if name.startswith("model/")}
+    for name in mean:
+        np.testing.assert_allclose(mean[name], (first[name] + second[name]) / 2, atol=1e-7)
+
+
+def losses_of_first_steps(data, precision, xla):
+    settings, manifest = small_settings(dropout=0.0), Manifest.load(data.manifest)
+    keras.utils.set_random_seed(1)
+    model = SequenceModel(manifest.problem, settings.body, precision)
+    stepper = Stepper(model, settings.training, Device("CPU", precision, xla))
+    stream = Batcher(data.records, manifest, "train", 128, True).forever(1, Position())
+    batches = [batch for batch, _ in islice(stream, 12)]
+    assert len({batch.inputs.shape for batch in batches}) > 1
+    losses = [stepper.update(batch, 0, 1.0, 64.0) / batch.tokens for batch in batches]
+    assert stepper.traced_update.experimental_get_tracing_count() == 1
+    return losses
+
+
+def test_xla_with_bfloat16_follows_the_plain_graph(data):
+    plain = losses_of_first_steps(data, "float32", xla=False)
+    np.testing.assert_allclose(losses_of_first_steps(data, "bfloat16", xla=True), plain, rtol=0.02)
+
+
+def test_the_gpu_path_trains_on_a_cpu_with_dropout_and_loss_scaling(
+    data, straight, tmp_path, caplog
+):
+    with caplog.at_level("INFO"):
+        experiment = trained(data, tmp_path, xla=True, precision="float16")
+    assert "float16, XLA" in caplog.text
+    expected = metrics(straight)[-1]["dev_loss"]
+    assert metrics(experiment)[-1]["dev_loss"] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "budget",
+    [{"max_steps": 100}, {"max_steps": 500, "max_epochs": 2}, {"max_steps": 0, "max_minutes": 5}],
+)
+def test_the_schedule_fits_whichever_limit_comes_first(budget):
+    settings = small_settings(warmup_steps=10, **budget)
+    schedule = Schedule(settings.training, settings.budget, examples_per_epoch=200)
+    shares = [schedule.share(State(n, 4 * n, 3.0 * n)) for n in (0, 4, 9, 40, 70, 100)]
+    assert shares == pytest.approx([0.1, 0.5, 1, 1, 0.5, 0])

@@ -1,0 +1,127 @@
+"""Generated text, small models and ways to run things, for all the tests."""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from doppio.corpus.pairs import Languages
+from doppio.corpus.sources import find_readers
+from doppio.layout import DataFolder
+from doppio.parts import Part
+from doppio.prepare import importing, merging, segmenting, sharding, tokenizing
+from doppio.settings import build_settings
+
+ROOT = Path(__file__).resolve().parents[1]
+EN_DE = Languages("en", "de")
+SMALL = {
+    "width": 16,
+    "heads": 2,
+    "feed_forward": 32,
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+    "bpe_merges": 200,
+    "batch_tokens": 128,
+    "warmup_steps": 2,
+    "max_steps": 20,
+    "checkpoint_steps": 5,
+    "report_steps": 5,
+}
+
+NOUNS = {"dog": "Hund", "cat": "Kater", "bird": "Vogel", "king": "König", "cook": "Koch"}
+NOUNS |= {"fish": "Fisch", "bear": "Bär", "guest": "Gast", "thief": "Dieb", "wolf": "Wolf"}
+COLOURS = {"red": "rote", "green": "grüne", "old": "alte", "big": "große", "sad": "traurige"}
+VERBS = {"seen": "gesehen", "heard": "gehört", "found": "gefunden", "called": "gerufen"}
+
+
+def small_settings(**changes):
+    return build_settings(SMALL | changes)
+
+
+def toy_pair(rng):
+    """The verb moves and the article changes, so copying word by word does not solve it."""
+    subject, thing = rng.choices(list(NOUNS), k=2)
+    colour, verb, end = rng.choice(list(COLOURS)), rng.choice(list(VERBS)), rng.choice(".!")
+    objects = [
+        (f"the {thing}", f"den {NOUNS[thing]}"),
+        (f"the <b>{thing}</b>", f"den <b>{NOUNS[thing]}</b>"),
+        ("%(name)s", "%(name)s"),
+    ]
+    english, german = rng.choices(objects, [8, 3, 2])[0]
+    return (
+        f"The {colour} {subject} has {verb} {english}{end}",
+        f"Der {COLOURS[colour]} {NOUNS[subject]} hat {german} {VERBS[verb]}{end}",
+    )
+
+
+def write_pairs(prefix, pairs):
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    for side, language in enumerate(("en", "de")):
+        text = "".join(pair[side] + "\n" for pair in pairs)
+        Path(f"{prefix}.{language}").write_bytes(text.encode())
+    return prefix
+
+
+def write_corpus(prefix, count, seed=0):
+    rng = random.Random(seed)
+    return write_pairs(prefix, [toy_pair(rng) for _ in range(count)])
+
+
+def lines_of(path):
+    return path.read_bytes().decode().split("\n")[:-1]
+
+
+def prepare_data(source, folder, settings, nj=1, **other_sets):
+    """Stages 1 to 4, in this process."""
+    data = DataFolder(folder)
+    sets = {name: find_readers([p], EN_DE) for name, p in {"train": source, **other_sets}.items()}
+    parts = [Part(number, nj) for number in range(1, nj + 1)]
+    importing.import_corpus(sets, data, EN_DE, settings.importing)
+    for part in parts:
+        tokenizing.tokenize_part(data, EN_DE, settings.cleaning, part)
+    merging.merge_tokens(data, nj)
+    segmenting.learn_lang(data, EN_DE, settings)
+    for part in parts:
+        segmenting.segment_part(data, part)
+    merging.merge_pieces(data, nj)
+    for part in parts:
+        sharding.write_shards(data, settings.sharding, part)
+    sharding.write_manifest(data, settings.sharding)
+    return data
+
+
+def run(*command, cwd=None, env=None, stdin="", status=0):
+    """Return the command's output, both streams together."""
+    done = subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        input=stdin.encode(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=500,
+    )
+    output = done.stdout.decode()
+    assert done.returncode == status, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.returncode == 0 and not state.stdout.strip().startswith("Z")
+
+
+def copy_checkout(target):
+    """The project's own files, without anything that a run or a tool has left."""
+    left = (".*", "data", "downloads", "exp", "dist", "__pycache__", "tests")
+    return shutil.copytree(ROOT, target, symlinks=True, ignore=shutil.ignore_patterns(*left))

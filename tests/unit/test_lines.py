@@ -1,0 +1,81 @@
+import bz2
+import gzip
+import io
+import lzma
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doppio.errors import DoppioError
+from doppio.lines import MAX_LINE_CHARACTERS, read_line_groups, read_lines
+from doppio.parts import Part, merge_parts
+
+LINES = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\n\r\0\ufeff")))
+
+
+class Dripping(io.BytesIO):
+    def __init__(self, content, size):
+        super().__init__(content)
+        self.size = size
+
+    def read1(self, _=-1):
+        return self.read(self.size)
+
+
+def read(content, size=1 << 18):
+    return [line for group in read_line_groups(Dripping(content, size), "f") for line in group]
+
+
+@given(
+    LINES,
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.integers(1, 9),
+)
+def test_any_line_end_encoding_and_chunking_gives_the_same_lines(lines, end, encoding, size):
+    assert read("".join(line + end for line in lines).encode(encoding), size) == lines
+
+
+@pytest.mark.parametrize("character", "\r\u2028\x85\f\x1c\v")
+def test_only_lf_ends_a_line(character):
+    assert read(f"a{character}b\nc".encode()) == [f"a{character}b", "c"]
+
+
+@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module):
+    path = tmp_path / f"a{suffix}"
+    path.write_bytes(module.compress(b"one\ntwo\n"))
+    assert list(read_lines(path)) == ["one", "two"]
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(DoppioError, match="damaged or cut short"):
+        list(read_lines(path))
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_an_undecodable_byte_is_reported_with_its_line(size):
+    with pytest.raises(DoppioError, match=r"f, line 3: byte 0xF6 .*UTF-8.*iconv"):
+        read("ok\nok\nschön\nok\n".encode("cp1252"), size)
+
+
+def test_utf16_without_a_mark_is_not_misread():
+    with pytest.raises(DoppioError, match="UTF-16"):
+        read("one\ntwo\n".encode("utf-16-le"))
+
+
+def test_an_endless_line_is_refused():
+    with pytest.raises(DoppioError, match="line 2: over"):
+        read(b"ok\n" + b"x" * (MAX_LINE_CHARACTERS + 1))
+
+
+@given(st.integers(0, 50), st.integers(1, 60))
+def test_parts_cover_every_line_once_in_order(total, count):
+    parts = [Part(number, count) for number in range(1, count + 1)]
+    assert [i for part in parts for i in part.take(iter(range(total)), total)] == list(range(total))
+
+
+def test_merging_names_the_part_that_is_missing(tmp_path):
+    Part(1, 2).path(tmp_path / "hyp").write_text("a\n")
+    with pytest.raises(DoppioError, match=r"hyp\.part2of2 is missing"):
+        merge_parts(tmp_path / "hyp", 2)
+    assert not (tmp_path / "hyp").exists()

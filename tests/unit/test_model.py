@@ -1,0 +1,152 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from support import small_settings
+
+from doppio.backend import keras, tf
+from doppio.models.body import Body
+from doppio.models.dropout import Dropout
+from doppio.models.layers import NORM_EPSILON, LayerNorm
+from doppio.models.model import SequenceModel
+from doppio.models.output_loss import output_loss
+from doppio.problem import Feature, Problem
+from doppio.train.optimizer import BETA_1, BETA_2, EPSILON, Optimizer
+
+SYMBOLS = Feature("symbol", 20, pad_id=0, eos_id=1)
+INPUTS = tf.constant([[5, 6, 7, 8, 1], [9, 1, 0, 0, 0]])
+TARGETS = tf.constant([[3, 4, 1, 0], [10, 11, 12, 1]])
+close = partial(np.testing.assert_allclose, rtol=1e-4, atol=1e-4)
+
+
+def make_model(problem=None, **changes):
+    keras.utils.set_random_seed(0)
+    body = small_settings(encoder_layers=2, decoder_layers=2, **changes).body
+    return SequenceModel(problem or Problem(SYMBOLS, SYMBOLS, True), body)
+
+
+@pytest.fixture(params=["pre", "post"], scope="module")
+def model(request):
+    return make_model(norm=request.param)
+
+
+def test_a_position_cannot_see_its_own_or_later_targets(model):
+    changed = tf.constant([[3, 9, 9, 9], [10, 9, 9, 9]])
+    first, second = model((INPUTS, TARGETS)), model((INPUTS, changed))
+    close(first[:, :2], second[:, :2])
+    assert abs(first[:, 2] - second[:, 2]).numpy().max() > 0.01
+
+
+def test_padding_and_neighbours_change_nothing(model):
+    close(model((INPUTS, TARGETS))[1:], model((INPUTS[1:, :2], TARGETS[1:])))
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_stepping_equals_teacher_forcing(model, cached, monkeypatch):
+    if not cached:
+        monkeypatch.setattr(type(model.body), "start", Body.start)
+        monkeypatch.setattr(type(model.body), "step", Body.step)
+    beams = tf.stack([TARGETS, TARGETS[::-1]], 1)
+    expected = tf.stack([model((INPUTS, beams[:, beam])) for beam in range(2)], 1)
+    memory, cache = model.start(INPUTS, 2)
+    for position in range(4):
+        logits, cache = model.step(memory, cache, beams[:, :, position - 1], tf.constant(position))
+        close(logits, expected[:, :, position])
+
+
+@pytest.mark.parametrize("fixed_shapes", [True, False])
+def test_the_loss_counts_real_tokens_only(model, fixed_shapes):
+    each = tf.nn.sparse_softmax_cross_entropy_with_logits(TARGETS, model((INPUTS, TARGETS)))
+    _, plain = model.summed_loss(INPUTS, TARGETS, 0.1, Dropout(), fixed_shapes)
+    close(plain, each[TARGETS > 0].numpy().sum())
+
+
+def test_embeddings_are_tied_as_far_as_the_vocabularies_allow():
+    def tables(model):
+        return [name for name in model.named_weights() if "embedding" in name]
+
+    assert len(tables(make_model())) == 1
+    assert len(tables(make_model(Problem(Feature("symbol", 30, 0, 1), SYMBOLS, False)))) == 2
+    assert len(tables(make_model(tie_embeddings=False))) == 3
+
+
+def value_and_gradients(function, *tensors):
+    with tf.GradientTape() as tape:
+        tape.watch(tensors)
+        value = 3 * function(*tensors)
+    return [value, *tape.gradient(value, tensors)]
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.05)])
+def test_the_hand_written_gradient_equals_the_obvious_one(smoothing, dtype, tolerance):
+    rng = np.random.default_rng(0)
+    states, table = (tf.cast(rng.normal(size=(rows, 8)), dtype) for rows in (6, 20))
+    labels, weights = tf.constant([3, 3, 0, 19, 7, 1]), tf.constant([1.0, 1, 0, 1, 1, 1])
+
+    def obvious(states, table):
+        target = tf.one_hot(labels, 20) * (1 - smoothing) + smoothing / 20
+        logits = tf.matmul(states, table, transpose_b=True)
+        return tf.reduce_sum(weights * tf.nn.softmax_cross_entropy_with_logits(target, logits))
+
+    fast = value_and_gradients(
+        lambda *x: output_loss(*x, labels, weights, smoothing)[0], states, table
+    )
+    slow = value_and_gradients(obvious, tf.cast(states, "float32"), tf.cast(table, "float32"))
+    for found, expected in zip(fast, slow, strict=True):
+        close(tf.cast(found, "float32"), expected, atol=tolerance * abs(expected.numpy()).max())
+
+
+def test_layer_norm_equals_keras():
+    x, mix = (tf.random.stateless_normal([2, 3, 8], [seed, 0]) for seed in (1, 2))
+    layers = LayerNorm(8, "norm"), keras.layers.LayerNormalization(epsilon=NORM_EPSILON)
+    ours, theirs = (
+        value_and_gradients(lambda x, f=f: tf.reduce_sum(f(x) * mix), x) for f in layers
+    )
+    for found, expected in zip(ours, theirs, strict=True):
+        close(found, expected)
+
+
+def test_dropout_depends_only_on_seed_step_and_place():
+    def masks(seed, step):
+        dropout = Dropout(tf.constant([seed, step], tf.int64))
+        return [dropout(tf.ones([101, 199]), 0.3).numpy() for _ in range(2)]
+
+    first, second = masks(1, 5)
+    assert (first == masks(1, 5)[0]).all()
+    assert (first == 0).mean() == pytest.approx(0.3, abs=0.015)
+    assert first.mean() == pytest.approx(1, abs=0.02)
+    for other in (second, masks(1, 6)[0], masks(2, 5)[0]):
+        assert (first == other).mean() == pytest.approx(0.3**2 + 0.7**2, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["adam", "muon"])
+def test_the_optimizer_equals_keras(name):
+    class OriginalMuon(keras.optimizers.Muon):
+        def lr_adjust(self, x):
+            return x * max(1, x.shape[1] / x.shape[0]) ** 0.5
+
+    settings = small_settings(optimizer=name).training
+    reference = keras.optimizers.Adam(settings.adam_rate / 2, BETA_1, BETA_2, EPSILON)
+    if name == "muon":
+        reference = OriginalMuon(
+            settings.muon_rate / 2, BETA_1, BETA_2, adam_weight_decay=None, epsilon=EPSILON,
+            weight_decay=0.05, adam_lr_ratio=0.5, momentum=0.95, nesterov=True, ns_steps=5,
+        )  # fmt: skip
+    shapes = {"a/kernel": (4, 8), "b/kernel": (4, 8), "c/kernel": (8, 4), "a/bias": (8,)}
+    shapes["embedding"] = (9, 4)
+    rng = np.random.default_rng(0)
+    start = {key: rng.normal(size=shape).astype("float32") for key, shape in shapes.items()}
+    ours, theirs = (
+        {key: keras.Variable(value, name=key.replace("/", "_")) for key, value in start.items()}
+        for _ in range(2)
+    )
+    optimizer = Optimizer(ours, settings)
+    for _ in range(3):
+        gradients = {
+            key: tf.cast(rng.normal(size=shape), "float32") for key, shape in shapes.items()
+        }
+        optimizer.apply(gradients, tf.constant(0.5))
+        reference.apply(list(gradients.values()), list(theirs.values()))
+    for key, before in start.items():
+        close(ours[key].numpy() - before, theirs[key].numpy() - before, atol=1e-6)

@@ -1,0 +1,73 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT
+
+from doppio.errors import DoppioError
+from doppio.settings import load_settings, parse_overrides
+
+TINY = ROOT / "conf/tiny.yaml"
+
+
+@pytest.mark.parametrize("preset", ["demo", "tiny", "base", "big"])
+def test_presets_load_and_survive_being_saved(preset, tmp_path):
+    settings = load_settings(ROOT / f"conf/{preset}.yaml")
+    (tmp_path / "saved.yaml").write_text(settings.to_yaml())
+    assert load_settings(tmp_path / "saved.yaml") == settings
+
+
+def test_tiny_has_the_published_shape():
+    body = load_settings(TINY).body
+    shape = body.encoder_layers, body.decoder_layers, body.width, body.feed_forward, body.heads
+    assert shape == (4, 4, 128, 256, 4)
+    assert body.tie_embeddings
+
+
+def test_the_manual_lists_exactly_the_keys_and_their_defaults(tmp_path):
+    (tmp_path / "bare.yaml").write_text("max_steps: 1")
+    defaults = load_settings(tmp_path / "bare.yaml").flat() | {"max_steps": 0}
+    rows = re.findall(r"(?m)^\| `(\w+)` \| (\S+) \|", (ROOT / "docs/settings.md").read_text())
+    assert parse_overrides(",".join(map("=".join, rows))) == defaults
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("max_step=5", "--set: unknown setting 'max_step'. The nearest valid name is 'max_steps'"),
+        ("max_steps=many", "max_steps must be a valid integer, not 'many'"),
+        ("max_steps=1.5", "max_steps must be a valid integer"),
+        ("seed=true", "seed must be a valid integer"),
+        ("dropout=1", "dropout must be less than 1"),
+        ("dropout=.nan", "dropout must be a finite number"),
+        ("optimizer=sgd", "optimizer must be 'adam' or 'muon'"),
+        ("heads=3", "width=128 must be a multiple of heads=3"),
+        ("max_epochs=0", "training needs a limit"),
+        ("model=lstm", "unknown model 'lstm'. Choose from: transformer"),
+        ("beam", "'beam' is not key=value"),
+    ],
+)
+def test_a_bad_override_is_explained(overrides, message):
+    with pytest.raises(DoppioError, match=re.escape(message)):
+        load_settings(TINY, parse_overrides(overrides))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("max_steps: 1\nwidht: 8\n", "line 2: unknown setting 'widht'.*'width'"),
+        ("max_steps: 1\nmax_steps: 2\n", "line 2: max_steps is set twice"),
+        ("max_steps: 1\nseed: 1: 2\n", "line 2: mapping values are not allowed"),
+        ("max_steps=1\n", "line 1: expected one `key: value`"),
+    ],
+)
+def test_a_bad_preset_is_explained_with_its_line(tmp_path, text, message):
+    (tmp_path / "p.yaml").write_text(text)
+    with pytest.raises(DoppioError, match=rf"p\.yaml, {message}"):
+        load_settings(tmp_path / "p.yaml")
+
+
+@given(st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.booleans())
+def test_values_come_back_as_typed(value):
+    assert parse_overrides(f" a = {value},b=3e-4,") == {"a": value, "b": 0.0003}
