@@ -135,6 +135,7 @@ if [[ ! -f $state/run.txt ]] || ! has_modules "$venv/bin/python3" pip tensorflow
   create
 fi
 for name in "${locks[@]}"; do
+  is_installed "$name" && continue
   echo "Installing requirements/$name.txt" >&2
   pip_install -r "$root/requirements/$name.txt"
   [[ $name != run ]] || pip_install --editable "$root"

@@ -16,10 +16,9 @@ Tensor: TypeAlias = Any  # TensorFlow ships no type information
 @contextmanager
 def _stderr_shown_only_on_failure() -> Iterator[None]:
     """TensorFlow's first messages are written before any log level applies."""
-    if "TF_CPP_MIN_LOG_LEVEL" in os.environ or sys.__stderr__ is None:
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2") == "0" or sys.__stderr__ is None:
         yield
         return
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
     sys.__stderr__.flush()
     with tempfile.TemporaryFile() as held, open(os.dup(2), "wb") as real:  # noqa: PTH123
         os.dup2(held.fileno(), 2)

@@ -39,7 +39,7 @@ class Batch:
 
 def bucket_lengths(lengths: _Indexes) -> _Indexes:
     """Round each length up to one of 8, 16, 24, 32, 48, 64, 96, 128, 192, ..."""
-    unit = np.maximum(8, 2 ** (np.ceil(np.log2(lengths)).astype(np.int64) - 2))
+    unit = 2 ** np.maximum(3, np.ceil(np.log2(lengths)).astype(np.int64) - 2)
     rounded: _Indexes = -(-lengths // unit) * unit
     return rounded
 
