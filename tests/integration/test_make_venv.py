@@ -16,7 +16,9 @@ case "$1 $2" in
     [ -z "$OFFLINE" ] || { echo "Temporary failure in name resolution"; exit 1; }
     for word; do :; done
     basename "$word" >>"$(dirname "$0")/installed" ;;
-  *) grep -q "$(case "$*" in *pytest*) echo test ;; *) echo run ;; esac)" "$(dirname "$0")/installed" ;;
+  *)
+    case "$*" in *pytest*) wanted=test ;; *) wanted=run ;; esac
+    grep -q $wanted "$(dirname "$0")/installed" ;;
 esac
 """
 

@@ -12,7 +12,7 @@ from support import SMALL, run, write_corpus
 
 @pytest.fixture(scope="module")
 def bin_folder(checkout, tmp_path_factory):
-    """A new environment with the wheel. It borrows the dependencies, which take minutes to install."""
+    """A new environment with the wheel. It borrows the dependencies, which are slow to install."""
     folder = tmp_path_factory.mktemp("installed")
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, checkout)
     venv.create(folder / "env", symlinks=True)

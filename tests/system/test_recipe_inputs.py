@@ -46,7 +46,7 @@ def test_a_bad_file_stops_the_run_with_its_cause_and_a_rerun_recovers(
     [
         (["--train", "nowhere"], "nowhere does not exist"),
         (["--train", "toy", "--tgt", "fr"], "toy.fr is missing"),
-        (["--set", "bpe_merge=9"], "unknown setting 'bpe_merge'. The nearest valid name is 'bpe_merges'"),
+        (["--set", "bpe_merge=9"], "The nearest valid name is 'bpe_merges'"),
         (["--config", "conf/huge.yaml"], "The presets are: conf/base.yaml"),
         (["--nj", "0"], "--nj takes a number"),
         (["--stage", "5"], "stage 1 (import) is not up to date"),

@@ -47,9 +47,9 @@ def test_the_target_gets_the_sources_slots_and_keeps_its_own_as_text():
 @pytest.mark.parametrize(
     ("source", "output", "expected"),
     [
-        ("On <strong>%(date)s</strong>.", "Am [open1] + [var1] + [close1] +.", "Am <strong>%(date)s</strong>."),
-        ("On <strong>%(date)s</strong>.", "Am [open1] [var1] [close1] +.", "Am <strong>%(date)s</strong>."),
-        ("On <strong>%(date)s</strong>.", "Am +.", "Am <strong>%(date)s</strong>."),
+        ("On <i>%(day)s</i>.", "Am [open1] + [var1] + [close1] +.", "Am <i>%(day)s</i>."),
+        ("On <i>%(day)s</i>.", "Am [open1] [var1] [close1] +.", "Am <i>%(day)s</i>."),
+        ("On <i>%(day)s</i>.", "Am +.", "Am <i>%(day)s</i>."),
         ("{a} before {b}", "[var2] nach [var1]", "{b} nach {a}"),
         ("%s has %d", "[var2] gehören [var1]", "%s gehören %d"),
         ("Delete %s now", "[var1] jetzt [var1] [var2] löschen", "%s jetzt löschen"),

@@ -9,11 +9,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from doppio.version import __version__
 from doppio.cli import recipe_commands, step_commands, user_commands
 from doppio.cli.command import Command
 from doppio.errors import DoppioError
 from doppio.jobs.follow import PREFIX
+from doppio.version import __version__
 
 _EXAMPLE = "example: echo 'Hello world' | doppio translate exp/gettext_en-de_demo/final"
 

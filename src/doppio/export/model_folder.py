@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from doppio.version import __version__
 from doppio.errors import DoppioError
 from doppio.files import atomic_folder, read_json, write_json
 from doppio.problem import Problem
@@ -13,6 +12,7 @@ from doppio.schema import BodySettings, DecodeSettings
 from doppio.settings import body_class, build_group, flatten
 from doppio.tensors import Arrays, load_tensors, save_tensors
 from doppio.text.lang import Lang
+from doppio.version import __version__
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"

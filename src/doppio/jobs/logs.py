@@ -9,7 +9,9 @@ from pathlib import Path
 
 _TAIL_BYTES, _TAIL_LINES = 8192, 10
 _ENDED = re.compile(r"# Ended \(code (\d+)(?:; signal (\d+))?\) at .*")
-_FOOTER = re.compile(rf"# Accounting: .*|{_ENDED.pattern}")
+_FINISHED = re.compile(r"# Finished at .* with status (\d+)")  # on a grid; see job_script.py
+_FOOTER = re.compile(rf"# Accounting: .*|{_ENDED.pattern}|{_FINISHED.pattern}")
+_HEADER = re.compile(r"(?m)^# Started at .*\n(?:#.*\n)*")
 
 
 def header(command: str) -> str:
@@ -22,20 +24,29 @@ def append_footer(log: Path, returncode: int, seconds: int) -> None:
         f"# Accounting: time={seconds} threads=1\n"
         f"# Ended (code {code}) at {_date()}, elapsed time {seconds} seconds\n"
     )
-    if not _tail(log).endswith("\n"):
-        footer = "\n" + footer
+    append(log, footer)
+
+
+def append(log: Path, lines: str) -> None:
+    start = "" if _tail(log)[-1:] in ("", "\n") else "\n"
     with log.open("a", encoding="utf-8") as stream:
-        stream.write(footer)
+        stream.write(start + lines)
 
 
 def recorded_success(log: Path) -> bool | None:
     """None if the log has no footer. Only its last line counts, so output cannot fake one."""
-    ended = _ENDED.fullmatch(_tail(log).rstrip("\n").rpartition("\n")[2])
-    return None if ended is None else ended[1] == "0" and not ended[2]
+    last = _tail(log).rstrip("\n").rpartition("\n")[2]
+    footer = _ENDED.fullmatch(last) or _FINISHED.fullmatch(last)
+    return None if footer is None else all(code == "0" for code in footer.groups("0"))
+
+
+def has_footer(log: Path) -> bool:
+    """Anywhere near the end, since a task's background processes may write after it."""
+    return _FINISHED.search(_tail(log)) is not None
 
 
 def last_output(log: Path) -> list[str]:
-    output = re.split(r"(?m)^# Started at .*\n#\n", _tail(log))[-1]
+    output = _HEADER.split(_tail(log))[-1]
     lines = [line for line in output.split("\n") if line.strip() and not _FOOTER.fullmatch(line)]
     if lines and lines[-1].startswith("doppio: error: "):
         return lines[-1:]  # it says all there is to say

@@ -14,12 +14,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_GRACE_SECONDS = 30  # for training to save a checkpoint
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_GRACE_SECONDS = 60  # for training to save a checkpoint, or a launcher to withdraw its jobs
+_SHORT_GRACE_SECONDS = 5
 
 
 @contextlib.contextmanager
-def stop_requests(signals: tuple[int, ...] = _STOP_SIGNALS) -> Iterator[list[str]]:
+def stop_requests(signals: tuple[int, ...] = STOP_SIGNALS) -> Iterator[list[str]]:
     """Collect signals' names instead of dying. One that is ignored, as under nohup, stays so."""
     requests: list[str] = []
     before = {
@@ -34,9 +35,9 @@ def stop_requests(signals: tuple[int, ...] = _STOP_SIGNALS) -> Iterator[list[str
             signal.signal(number, handler)
 
 
-def end_descendants() -> None:
+def end_descendants(patient: bool = True) -> None:
     """Send SIGTERM, wait, and kill those that outstay the grace period."""
-    deadline = time.monotonic() + _GRACE_SECONDS
+    deadline = time.monotonic() + (_GRACE_SECONDS if patient else _SHORT_GRACE_SECONDS)
     told: set[int] = set()
     while alive := _descendants(told):
         late = time.monotonic() > deadline

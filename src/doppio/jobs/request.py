@@ -24,10 +24,28 @@ class Request:
     tasks: range
     log_pattern: str
     words: list[str]
-    literal: bool
 
     def values(self, *flags: str) -> list[str]:
         return [option[1] for option in self.options if option[0] in flags]
+
+    def last(self, flag: str, default: str = "") -> str:
+        return [default, *self.values(flag)][-1]
+
+    def switch(self, flag: str) -> bool:
+        if self.last(flag, "false") not in ("true", "false"):
+            raise DoppioError(f"{flag} takes true or false, not {self.last(flag)}.")
+        return self.last(flag) == "true"
+
+    @property
+    def literal(self) -> bool:
+        return self.switch("--literal")
+
+    @property
+    def most_at_once(self) -> int | None:
+        limits = self.values("--max-jobs-run", "-tc")
+        if not all(limit.isdecimal() and int(limit) > 0 for limit in limits):
+            raise DoppioError(f"--max-jobs-run takes a number above 0, not {' '.join(limits)}.")
+        return min(map(int, limits)) if limits and not self.switch("--gang") else None
 
     def log(self, task: int | str) -> str:
         if self.name is None:
@@ -37,12 +55,12 @@ class Request:
         folder, slash, file = self.log_pattern.rpartition("/")
         return folder + slash + str(task).join(file.rsplit(self.name, 1))
 
-    def command(self, task: int) -> str:
+    def command(self, task: int | str) -> str:
         """The task's bash command, with a space after each word as in Kaldi's logs."""
         quote = shlex.quote if self.literal else _kaldi_quote
         return "".join(quote(self._substitute(word, task)) + " " for word in self.words)
 
-    def _substitute(self, word: str, task: int) -> str:
+    def _substitute(self, word: str, task: int | str) -> str:
         if self.name is None or (self.literal and not re.fullmatch(rf"{self.name}(/\d+)?", word)):
             return word
         return word.replace(self.name, str(task))
@@ -76,11 +94,8 @@ def parse_request(arguments: Sequence[str], warn: Callable[[str], None]) -> Requ
     if len(rest) < 2:
         raise UsageError
 
-    literal = [option[1] for option in options if option[0] == "--literal"]
-    if set(literal) - {"true", "false"}:
-        raise DoppioError("--literal takes true or false.")
-    request = Request(options, name, tasks, rest[0], rest[1:], literal[-1:] == ["true"])
-    if name is None and not request.literal and re.search("=.*:", rest[0]):
+    request = Request(options, name, tasks, rest[0], rest[1:])
+    if not request.literal and name is None and re.search("=.*:", rest[0]):
         warn(f"{rest[0]} is not a range such as JOB=1:4, so it is taken as the log file")
     if len(tasks) > 1 and request.log(1) == request.log(2):
         raise DoppioError(f"the tasks would share one log: put {name} in the name {rest[0]}")

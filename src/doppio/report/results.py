@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from doppio.version import __version__
 from doppio.corpus.pairs import Languages
 from doppio.files import read_json
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.lines import read_lines
 from doppio.score.translation import FORMAT as SCORES_FORMAT
 from doppio.settings import Settings
+from doppio.version import __version__
 
 
 class Example(NamedTuple):

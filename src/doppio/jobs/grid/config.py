@@ -1,0 +1,86 @@
+"""conf/queue.conf and conf/slurm.conf: how `--key value` options become a submit command."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from doppio.errors import DoppioError
+
+_LINE = re.compile(
+    r"command\s+(?P<command>.+)"
+    r"|option\s+(?P<key>[\w-]+)=(?P<value>\S+)\s*(?P<text>.*)"
+    r"|default\s+(?P<default_key>[\w-]+)=(?P<default>\S+)"
+)
+
+
+@dataclass
+class QueueConfig:
+    origin: str
+    command: str = ""
+    defaults: dict[str, str] = field(default_factory=dict)
+    texts: dict[tuple[str, str], str] = field(default_factory=dict)  # by key and value, or "*"
+
+    @classmethod
+    def load(cls, named: str, usual: Path, built_in: str) -> QueueConfig:
+        path = Path(named) if named else usual
+        if not named and not path.exists():
+            return cls.parse(built_in, f"the built-in settings (there is no {usual})")
+        try:
+            return cls.parse(path.read_text(encoding="utf-8-sig"), str(path))
+        except (OSError, UnicodeDecodeError) as error:
+            raise DoppioError(f"cannot read the configuration {path}: {error}") from None
+
+    @classmethod
+    def parse(cls, text: str, origin: str) -> QueueConfig:
+        config = cls(origin)
+        for number, written in enumerate(text.split("\n"), 1):
+            if not (line := written.partition("#")[0].strip()):
+                continue
+            found = _LINE.fullmatch(line)
+            if found is None:
+                raise DoppioError(
+                    f"{origin}, line {number}: cannot understand {line!r}. Expected "
+                    "`command TEXT`, `option KEY=VALUE TEXT` or `default KEY=VALUE`."
+                )
+            if found["command"]:
+                config.command = found["command"]
+            elif found["default"]:
+                config.defaults[_key(found["default_key"])] = found["default"]
+            elif found["value"] == "*" and "$0" not in found["text"]:
+                raise DoppioError(
+                    f"{origin}, line {number}: the text of a * option needs $0, for the value."
+                )
+            else:
+                config.texts[_key(found["key"]), found["value"]] = found["text"]
+        if not config.command:
+            raise DoppioError(f"{origin} has no `command` line, such as `command qsub -cwd`.")
+        return config
+
+    def arguments(self, options: list[tuple[str, ...]]) -> str:
+        """Shell text: the defaults, then the options in order, since a scheduler takes the last."""
+        given = {_key(flag): option for option in options if (flag := option[0]).startswith("--")}
+        covered = {key for key, _ in self.texts}
+        parts = [self._text(k, v) for k, v in self.defaults.items() if k in covered - given.keys()]
+        for option in options:
+            if not option[0].startswith("--"):
+                parts.append(shlex.join(option))
+            elif given[_key(option[0])] is option:
+                parts.append(self._text(_key(option[0]), option[1]))
+        return " ".join(filter(None, parts))
+
+    def _text(self, key: str, value: str) -> str:
+        if (key, value) in self.texts:
+            return self.texts[key, value]
+        if (key, "*") in self.texts:
+            return self.texts[key, "*"].replace("$0", shlex.quote(value))
+        raise DoppioError(
+            f"--{key.replace('_', '-')} {value} is not described in {self.origin}. "
+            f"Add a line `option {key}=* TEXT` there, or leave the option out."
+        )
+
+
+def _key(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")

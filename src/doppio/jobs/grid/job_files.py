@@ -1,0 +1,118 @@
+"""The files of one submission: its script, the scheduler's output, and the tasks' done files."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from doppio.jobs import launcher
+from doppio.jobs.request import Request
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a task's script wrote as its last act. Unlike the log, the command has no say in it."""
+
+    status: int
+    signal: str  # the last one that the scheduler sent, if any
+
+
+class JobFiles:
+    def __init__(self, request: Request, tasks: Sequence[int]) -> None:
+        self._request, self._tasks = request, tasks
+        self._id = launcher.new_launch_id()
+        first_log = Path(request.log(request.tasks[0]))
+        beside_log = first_log.parent.name in ("log", "LOG") and len(first_log.parts) > 2
+        folder = (first_log.parent.parent if beside_log else first_log.parent) / "q"
+        name = Path(request.log("\0")).name.replace(".\0", "").replace("\0", "") or "job"
+        self.output = folder / name
+        self._sync = folder / "sync"
+        # Submitted under a name of its own, since two launchers may share a log pattern.
+        self.script = self._sync / f"{self._id}.sh"
+
+    @property
+    def job_name(self) -> str:
+        """GridEngine refuses a name that is not ASCII or that starts with a digit."""
+        name = re.sub(r"[^\w.-]", "_", self.output.stem, flags=re.ASCII)[:60]
+        return name if name[0].isalpha() else f"job{name}"
+
+    @property
+    def indexes(self) -> range:
+        """The scheduler's numbers for the tasks. They differ only if the tasks have gaps."""
+        first, count = self._tasks[0], len(self._tasks)
+        start = first if count > 1 and self._tasks[-1] == first + count - 1 else 1
+        return range(start, start + count)
+
+    def write(self, index_variable: str, gpus: int, submit_line: str) -> None:
+        request = self._request
+        numbers = " ".join(map(str, self._tasks))
+        index = f"{index_variable} - {self.indexes[0]}" if len(self._tasks) > 1 else "0"
+        threads = next((option[2] for option in request.options if option[0] == "-pe"), "1")
+        forwarded = {
+            key: value for key, value in os.environ.items() if re.fullmatch(r"DOPPIO_\w+", key)
+        }
+        forwarded[launcher.LAUNCH_ID] = self._id
+        lines = [
+            "#!/bin/bash",
+            f"cd {_quote(str(Path.cwd()))} || exit 1",
+            f"exec >>{_quote(str(self.output))} 2>&1",
+            *(f"export {key}={_quote(value)}" for key, value in sorted(forwarded.items())),
+            f"_job_tasks=({numbers})",
+            f"_job_task=${{_job_tasks[{index}]}}",
+            f"_job_log={self._with_task(request.log(self._marker))}",
+            f"_job_command={self._with_task(request.command(self._marker))}",
+            f"_job_threads={_quote(threads)} _job_gpus={gpus}",
+            f"_job_sync={_quote(str(self._sync / self._id))}",
+            Path(__file__).with_name("task.sh").read_text(encoding="utf-8"),
+            "# Submitted with: " + submit_line.replace("\n", " "),
+        ]
+        self._sync.mkdir(parents=True, exist_ok=True)
+        for path in (self.script, self.output.with_name(f"{self.output.stem}.sh")):
+            path.write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        for stale in (self.output, *(Path(request.log(task)) for task in self._tasks)):
+            if stale.is_file():
+                stale.unlink()
+
+    def read_done(self, tasks: Sequence[int]) -> dict[int, Done]:
+        # Changing the folder makes an NFS client drop its cached listing.
+        kick = self._sync / f"{self._id}.kick"
+        with contextlib.suppress(OSError):
+            kick.touch()
+            kick.unlink()
+        present = set()
+        with contextlib.suppress(OSError):
+            present = {path.name for path in self._sync.iterdir()}
+        found = {}
+        for task in tasks:
+            if (name := f"{self._id}.done.{task}") in present:
+                with contextlib.suppress(OSError, ValueError):  # not wholly visible yet
+                    status, signal = (self._sync / name).read_text("ascii").split(" ")
+                    if signal.endswith("\n"):
+                        found[task] = Done(int(status), signal.strip())
+        return found
+
+    def withdraw(self) -> None:
+        """Make tasks that have not started do nothing, whether or not the scheduler hears of it."""
+        with contextlib.suppress(OSError):
+            (self._sync / f"{self._id}.withdrawn").touch()
+
+    def clean_up(self) -> None:
+        for path in (self.script, *self._sync.glob(f"{self._id}.done.*")):
+            path.unlink(missing_ok=True)
+
+    @property
+    def _marker(self) -> str:
+        return f"task{self._id}"
+
+    def _with_task(self, text: str) -> str:
+        return '"$_job_task"'.join(map(_quote, text.split(self._marker)))
+
+
+def _quote(text: str) -> str:
+    # A line that began with #$ or #SBATCH would be read as an option by the scheduler.
+    return shlex.quote(text).replace("\n", "'$'\\n''")

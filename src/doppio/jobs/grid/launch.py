@@ -1,0 +1,232 @@
+"""queue.pl and slurm.pl: submit a job, see it to its end, and leave nothing behind."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from doppio.errors import DoppioError
+from doppio.jobs import launcher, logs
+from doppio.jobs.grid.config import QueueConfig
+from doppio.jobs.grid.job_files import JobFiles
+from doppio.jobs.grid.scheduler import Phase, Scheduler, Submission, UnreachableError
+from doppio.jobs.grid.watch import QUERY_GAP, Outcome, Watch
+from doppio.jobs.processes import stop_requests
+from doppio.jobs.request import Request
+
+_USAGE = f"""\
+usage: {{name}} [options] [JOB=1:N] LOG COMMAND...
+Submits COMMAND, with its output in LOG, and waits for it. With JOB=1:N it is an array job, and
+each task's number is put for JOB. The job runs in this folder, after sourcing ./path.sh.
+
+  --mem M, --num-threads T, --gpu N, and any other --key that {{config}} describes
+  -x VALUE           a one-dash option goes to the scheduler as it is
+  --config FILE      in place of {{config}}
+{launcher.SHARED_OPTIONS}
+  --resubmit DIR     after a time limit, submit the job again if it has changed a file in DIR
+
+example: {{name}} --mem 2G JOB=1:4 exp/log/count.JOB.log wc -l data/part.JOB '>' exp/count.JOB"""
+
+# -sync is among them because the launcher waits anyway, and must be able to withdraw the job.
+_OWN_OPTIONS = (
+    "--config",
+    "--literal",
+    "--gang",
+    "--resubmit",
+    "--max-jobs-run",
+    "-tc",
+    "-sync",
+    "-V",
+)
+_LONGEST_PAUSE, _LONGEST_RETRY_GAP = 3.0, 20.0
+_LEAVING_SECONDS = 45  # Slurm kills 30 s after it has warned
+
+
+def main(scheduler: Scheduler, arguments: Sequence[str]) -> int:
+    voice = launcher.Voice(scheduler.launcher)
+    usage = _USAGE.format(name=scheduler.launcher, config=scheduler.config_file)
+
+    def run(request: Request) -> int:
+        with stop_requests() as stops:
+            return _Launch(scheduler, request, voice, stops).run()
+
+    return launcher.run_launcher(voice, usage, arguments, run)
+
+
+class _Launch:
+    def __init__(
+        self, scheduler: Scheduler, request: Request, voice: launcher.Voice, stops: list[str]
+    ) -> None:
+        self._scheduler, self._request, self._voice, self._stops = scheduler, request, voice, stops
+        self._gang, self._progress_folder = request.switch("--gang"), request.last("--resubmit")
+        self._failures = launcher.Failures(voice, request)
+        named = request.last("--config")
+        config = QueueConfig.load(named, scheduler.config_file, scheduler.built_in_config)
+        self._command = config.command
+        self._arguments = config.arguments([o for o in request.options if o[0] not in _OWN_OPTIONS])
+        if ("-V",) in request.options:
+            self._arguments += f" {scheduler.export_all}"
+        # In the job, this variable must mean that the scheduler has assigned a card.
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+
+    def run(self) -> int:
+        tasks = launcher.tasks_to_run(self._request)
+        while tasks and (submitted := self._submit(tasks)):
+            files, job = submitted
+            progress = self._progress()
+            try:
+                out_of_time = self._follow(files, job, tasks)
+            finally:
+                files.clean_up()
+            if not out_of_time or self._stops:
+                break
+            if not self._has_progressed(progress) or self._failures.count:
+                for task, outcome in out_of_time.items():
+                    self._fail(task, outcome, "; not submitted again, as it saved nothing new")
+                break
+            reason = next(iter(out_of_time.values())).reason
+            self._voice.say(f"job {job} ended ({reason}); submitting it again")
+            tasks = tasks if self._gang else sorted(out_of_time)
+        if self._stops:
+            self._voice.say(f"stopped by {self._stops[0]}; log is in {self._request.log('*')}")
+            return launcher.STOPPED
+        return self._failures.exit_status()
+
+    def _submit(self, tasks: list[int]) -> tuple[JobFiles, str] | None:
+        """Keep trying while the scheduler is down. None if a signal came first."""
+        gap = QUERY_GAP
+        while not self._stops:
+            files = JobFiles(self._request, tasks)
+            line = self._submit_line(files)
+            asked = self._scheduler.gpu_request_pattern.findall(line) or [
+                self._request.last("--gpu")
+            ]
+            files.write(
+                self._scheduler.index_variable, int(asked[-1]) if asked[-1].isdecimal() else 0, line
+            )
+            try:
+                result = self._scheduler.call(["sh", "-fc", line])
+            except UnreachableError as error:
+                files.withdraw()  # it may have been accepted all the same
+                files.clean_up()
+                if gap == QUERY_GAP:
+                    self._voice.say(f"cannot reach the scheduler ({error}); waiting to submit")
+                self._sleep(gap)
+                gap = min(1.5 * gap, _LONGEST_RETRY_GAP)
+                continue
+            if result.returncode == 0 and (
+                job := self._scheduler.job_id_pattern.search(result.stdout)
+            ):
+                return files, job[1]
+            files.withdraw()
+            files.clean_up()
+            said = "".join(f"\n  {text}" for text in (result.stdout + result.stderr).splitlines())
+            self._voice.say(f"{line}{said}")
+            raise DoppioError(
+                "failed to submit the job. "
+                f"Check the options in cmd.sh, and {self._scheduler.config_file}."
+            )
+        return None
+
+    def _submit_line(self, files: JobFiles) -> str:
+        # The script sends its output there itself, where the path would be syntax to a scheduler.
+        output = os.devnull if re.search(r"[,:$%\\]|^~", str(files.output)) else str(files.output)
+        submission = Submission(
+            str(files.script.absolute()),
+            output,
+            files.indexes if len(files.indexes) > 1 else None,
+            self._request.most_at_once,
+            warn_before_kill=bool(self._progress_folder),
+        )
+        name = f"{self._scheduler.name_flag} {files.job_name}"  # before any of the user's own
+        last = shlex.join(self._scheduler.submit_arguments(submission))
+        return " ".join(filter(None, (self._command, name, self._arguments, last)))
+
+    def _follow(self, files: JobFiles, job: str, tasks: list[int]) -> dict[int, Outcome]:
+        """Return the tasks that ran out of time and may be submitted again."""
+        numbers = dict(zip(files.indexes, tasks, strict=True))
+        watch = Watch(self._scheduler, job, numbers, self._voice, time.monotonic)
+        out_of_time: dict[int, Outcome] = {}
+        began = time.monotonic()
+        try:
+            while watch.open_tasks and not self._stops:
+                for task, outcome in watch.outcomes(
+                    files.read_done(watch.open_tasks), self._has_footer
+                ):
+                    if outcome.out_of_time and self._progress_folder:
+                        out_of_time[task] = outcome
+                    elif not outcome.succeeded:
+                        self._fail(task, outcome)
+                if not watch.open_tasks or (self._gang and (self._failures.count or out_of_time)):
+                    break
+                self._sleep(min(0.1 + (time.monotonic() - began) / 100, _LONGEST_PAUSE))
+                watch.ask_if_due()
+        finally:
+            if watch.open_tasks or watch.has_stuck_tasks:
+                files.withdraw()
+                self._cancel(job)
+        return out_of_time
+
+    def _has_footer(self, task: int) -> bool:
+        log = Path(self._request.log(task))
+        with contextlib.suppress(OSError):
+            if log.exists() and not log.is_file():
+                return True  # /dev/null
+            any(log.parent.iterdir())  # refreshes an NFS client's view
+        return logs.has_footer(log)
+
+    def _fail(self, task: int, outcome: Outcome, more: str = "") -> None:
+        self._failures.add(task, outcome.reason + more)
+        if not outcome.wrote_footer:
+            with contextlib.suppress(OSError):
+                log = Path(self._request.log(task))
+                log.parent.mkdir(parents=True, exist_ok=True)
+                logs.append(log, f"# {self._voice.name}: {outcome.reason}\n")
+
+    def _cancel(self, job: str) -> None:
+        """Withdraw the job, and wait for it to go, so that a rerun does not meet it."""
+        told = False
+        while True:
+            try:
+                self._scheduler.cancel(job)
+                break
+            except UnreachableError as error:
+                if self._stops.count("SIGINT") > 1:
+                    self._voice.say(f"job {job} may still be running: delete it by hand")
+                    return
+                if not told:
+                    self._voice.say(
+                        f"waiting to withdraw job {job} ({error}); Ctrl-C twice gives up"
+                    )
+                told = True
+                time.sleep(QUERY_GAP)
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        with contextlib.suppress(UnreachableError):
+            while time.monotonic() < deadline and self._stops.count("SIGINT") < 2:
+                time.sleep(QUERY_GAP)
+                if all(task.phase is Phase.ENDED for task in self._scheduler.listed(job).values()):
+                    return
+
+    def _progress(self) -> set[tuple[str, int]]:
+        with contextlib.suppress(OSError):
+            if self._progress_folder:
+                files = Path(self._progress_folder).iterdir()
+                return {(f.name, f.stat().st_mtime_ns) for f in files if not f.name.startswith(".")}
+        return set()
+
+    def _has_progressed(self, before: set[tuple[str, int]]) -> bool:
+        for _ in range(3):  # NFS may show it late
+            if self._progress() - before:
+                return True
+            self._sleep(QUERY_GAP)
+        return False
+
+    def _sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self._stops and (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, 0.2))

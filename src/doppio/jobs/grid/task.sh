@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# The second half of every job script. The launcher writes the first, which enters the caller's
+# folder and sets: task, log, command, threads, gpus and sync (the prefix of this job's files).
+# shellcheck disable=SC2154
+
+# A submission that the launcher has given up on may still reach a node.
+[[ ! -e $_job_sync.withdrawn ]] || exit 0
+
+# GridEngine counts GPUs but assigns none, so jobs on one host agree on cards through locks,
+# which last as long as the job does.
+_job_claim_cards() {
+  local locks=/tmp/doppio-gpus card cards claimed=() descriptor
+  # The emptiest first, for the sake of jobs that take no lock.
+  cards=$(nvidia-smi --query-gpu=memory.used,index --format=csv,noheader,nounits 2>/dev/null |
+    sort -n -s | sed -n 's/^[0-9]*, *\([0-9]*\)$/\1/p')
+  [[ -n $cards ]] || cards=$(nvidia-smi -L 2>/dev/null | sed -n 's/^GPU \([0-9]*\).*/\1/p')
+  mkdir -m 1777 "$locks" 2>/dev/null
+  for card in ${cards:-$(seq 0 15)}; do
+    mkdir -m 755 "$locks/$card" 2>/dev/null
+    exec {descriptor}<"$locks/$card" || continue
+    if flock -n "$descriptor"; then claimed+=("$card"); else exec {descriptor}<&-; fi
+    if ((${#claimed[@]} == _job_gpus)); then
+      card=${claimed[*]}
+      export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=${card// /,}
+      return
+    fi
+  done
+  echo "the job asked for $_job_gpus GPU(s), but only ${#claimed[@]} can be claimed in $locks" \
+    "on $HOSTNAME. Check that the scheduler's count of GPUs there is right, and that it has flock."
+  return 1
+}
+
+_job_choose_cards() {
+  export DOPPIO_GPUS=$_job_gpus
+  if [[ -n $_job_assigned ]]; then
+    export CUDA_VISIBLE_DEVICES=$_job_assigned
+  elif ((_job_gpus == 0)); then
+    export CUDA_VISIBLE_DEVICES=
+  elif [[ -z ${CUDA_VISIBLE_DEVICES:-} ]]; then # else path.sh has chosen
+    _job_claim_cards
+  fi
+}
+
+_job_assigned=${CUDA_VISIBLE_DEVICES:-${SGE_HGR_gpu:-}}
+_job_assigned=${_job_assigned//gpu/} _job_assigned=${_job_assigned// /,}
+_job_began=$(date +%s) _job_signal=
+mkdir -p -- "$(dirname -- "$_job_log")" "$(dirname -- "$_job_sync")"
+{
+  echo "# Running on $HOSTNAME"
+  echo "# Started at $(date)"
+  for _job_name in ${!SLURM_*}; do echo "# $_job_name=${!_job_name}"; done
+  printf '# %s\n' "$_job_command"
+} >"$_job_log"
+
+# The scheduler signals all of a job's processes. These shells outlive that, so that the command
+# can save its work and the launcher can be told.
+trap '_job_signal=USR1' USR1
+trap '_job_signal=USR2' USR2
+trap '_job_signal=TERM' TERM
+(
+  trap '_job_status=$?; exit $((_job_status ? _job_status : 143))' USR1 USR2 TERM
+  # shellcheck source=/dev/null
+  [[ ! -f ./path.sh ]] || . ./path.sh
+  set +euo pipefail
+  _job_choose_cards && eval "$_job_command"
+) >>"$_job_log" 2>&1 </dev/null
+_job_status=$?
+
+_job_ended=$(date +%s)
+[[ -z $(tail -c 1 -- "$_job_log") ]] || echo >>"$_job_log"
+{
+  if [[ -n ${SLURM_JOB_ID:-} ]]; then
+    printf '# Accounting: %s\n' "begin_time=$_job_began" "end_time=$_job_ended"
+  fi
+  echo "# Accounting: time=$((_job_ended - _job_began)) threads=$_job_threads"
+  echo "# Finished at $(date) with status $_job_status"
+} >>"$_job_log"
+echo "$_job_status $_job_signal" >"$_job_sync.done.$_job_task"
+# Never the command's own status: to GridEngine, 99 means "run again" and 100 "hold".
+exit $((_job_status != 0))
