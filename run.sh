@@ -10,6 +10,8 @@ stage=0       # the first stage to run
 stop_stage=8  # the last one
 force=false   # true also runs stages that are up to date
 nj=           # tasks in each array job (2)
+num_gpus=     # GPUs for each training job (what cuda_cmd gives; one is used)
+num_workers=  # training jobs that work together, on any hosts (1)
 src=          # source language (en)
 tgt=          # target language (de)
 train=        # your data: a prefix P of P.en and P.de, a catalog or a folder; several with commas
@@ -39,7 +41,8 @@ stage 3 bpe steps/make_bpe.sh --cmd "$train_cmd" --nj "$nj" "${languages[@]}" "$
 
 stage 4 shard steps/make_shards.sh --cmd "$train_cmd" --nj "$nj" "${preset[@]}" "$data"
 
-stage 5 train steps/train_model.sh --cmd "$cuda_cmd" "${preset[@]}" "$data" "$dir"
+stage 5 train steps/train_model.sh --cmd "$cuda_cmd" --num-gpus "$num_gpus" \
+  --num-workers "$num_workers" "${preset[@]}" "$data" "$dir"
 
 stage 6 export steps/export_model.sh --cmd "$mkgraph_cmd" "${preset[@]}" "$data" "$dir"
 

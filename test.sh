@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Run the linters and the tests. With arguments, run only pytest, and give them to it.
-# Tests that need ../shared (or DOPPIO_SHARED) skip without it, unless DOPPIO_NO_SKIPS=1.
+# Tests that need ../shared (or DOPPIO_SHARED), root or the schedulers of tests/tools skip without
+# them, unless DOPPIO_NO_SKIPS=1. This script never starts those schedulers.
 #
 # usage: bash test.sh [pytest arguments]
 # example: bash test.sh tests/unit -k placeholder
@@ -22,6 +23,8 @@ fi
 python3 -m ruff check .
 python3 -m ruff format --check .
 python3 -m mypy
-shellcheck ./*.sh .ci/run {steps,utils,requirements}/*.sh egs/*/*.sh
+shellcheck ./*.sh .ci/run {steps,utils,requirements,tests/tools}/*.sh egs/*/*.sh \
+  src/doppio/jobs/grid/task.sh
 lint-imports
-python3 -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# More processes than a small machine has cores, since the cluster tests mostly wait.
+python3 -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder

@@ -12,8 +12,9 @@ dropout: 0.1
 optimizer: adam
 adam_rate: 0.0007
 warmup_steps: 4000
-batch_tokens: 8192
-max_steps: 300000
-checkpoint_steps: 2000
+batch_tokens: 25000
+micro_batch_tokens: 4200
+max_steps: 100000
+checkpoint_steps: 1000
 report_steps: 100
 alpha: 0.6

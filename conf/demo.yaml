@@ -9,7 +9,6 @@ heads: 4
 dropout: 0.1
 
 optimizer: muon
-batch_tokens: 2048
-max_epochs: 12
-checkpoint_steps: 50
-report_steps: 25
+batch_tokens: 1024
+max_epochs: 10
+checkpoint_steps: 100

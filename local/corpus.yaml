@@ -1,6 +1,7 @@
 # The default corpus: interface strings, translated by the volunteers of Indico, OpenStack Horizon,
 # Wagtail and JupyterLab. The wheels are read as zip files; they are never installed or run.
 name: gettext
+pivot: en
 train:
   - indico-3.3.14-py3-none-any.whl
   - horizon-27.0.0-py3-none-any.whl

@@ -6,10 +6,21 @@
 set -euo pipefail
 
 cmd=run.pl             # the launcher
+num_gpus=0             # GPUs to ask for and use in each job; 0 leaves the asking to --cmd
+num_workers=1          # jobs that train together
 config=conf/demo.yaml  # settings
 
 . utils/step.sh
 (($# == 2)) || usage
 data=$1 dir=$2
 
-launch "$dir/log/train.log" doppio train --config "$config" "$data" "$dir"
+options=(--resubmit "$dir/checkpoints")
+((num_gpus == 0)) || options+=(--gpu "$num_gpus")
+train=(doppio train --config "$config" --num-gpus "$num_gpus")
+
+if ((num_workers == 1)); then
+  launch "${options[@]}" "$dir/log/train.log" "${train[@]}" "$data" "$dir"
+else
+  launch "${options[@]}" --gang true JOB=1:"$num_workers" "$dir/log/train.JOB.log" \
+    "${train[@]}" --worker JOB/"$num_workers" "$data" "$dir"
+fi

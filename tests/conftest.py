@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ROOT, prepare_data, small_settings, write_corpus
+from support import ROOT, copy_checkout, prepare_data, small_settings, write_corpus
 
+pytest.register_assert_rewrite("scheduler_behaviour")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -32,3 +35,38 @@ def data(tmp_path_factory):
     """A generated corpus after stage 4. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("prepared")
     return prepare_data(write_corpus(folder / "toy", 400), folder / "data", small_settings())
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A copy of the project that uses this Python, and none of the caller's launchers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOPPIO_VENV", sys.prefix)
+        for name in ("train_cmd", "cuda_cmd", "mkgraph_cmd", "decode_cmd", "PYTHONPATH"):
+            patch.delenv(name, raising=False)
+        yield copy_checkout(tmp_path_factory.mktemp("checkout") / "doppio")
+
+
+@pytest.fixture
+def hosts():
+    """Two network namespaces that reach only each other, named by this prefix and 1 or 2.
+
+    TensorFlow's workers listen on every address with no authentication, so they run only here.
+    """
+    prefix = f"doppio{os.getpid()}-"
+    if os.geteuid() or subprocess.run(f"ip netns add {prefix}1", shell=True).returncode:
+        pytest.skip("needs root and iproute2, to make network namespaces")
+    try:
+        commands = [
+            f"netns add {prefix}2",
+            f"-n {prefix}1 link add wire type veth peer wire netns {prefix}2",
+        ]
+        for n in (1, 2):
+            inside = (f"addr add 10.77.0.{n}/24 dev wire", "link set wire up", "link set lo up")
+            commands += [f"-n {prefix}{n} {command}" for command in inside]
+        for command in commands:
+            subprocess.run(["ip", *command.split()], check=True)
+        yield prefix
+    finally:
+        for n in (1, 2):
+            subprocess.run(["ip", "netns", "delete", f"{prefix}{n}"])

@@ -6,15 +6,26 @@ _utils=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 . "$_utils/help.sh"
 read_help "${BASH_SOURCE[1]}"
 
-# The parser keeps only an option's last value, but every --set should count.
-_sets='' _previous=''
+# The parser keeps only an option's last value, but these add up. The leading comma also tells
+# `--dev ""`, which forgets a saved dev set, from no --dev at all.
+_set='' _train='' _dev='' _test='' _preset='' _previous=''
 for _argument in ${1+"$@"}; do
-  [[ $_previous != --set ]] || _sets+=,$_argument
+  case $_previous:$_argument in
+    --set:*) _set+=,$_argument ;;
+    --train:*) _train+=,$_argument ;;
+    --dev:*) _dev+=,$_argument ;;
+    --test:*) _test+=,$_argument ;;
+    --config:*.yaml | --config:*.yml) _preset=$_argument ;;
+  esac
   _previous=$_argument
 done
 . "$_utils/parse_options.sh"
 if (($#)); then
   echo "$0: '$1' is not an option. Your own data goes after --train; see --help." >&2
+  exit 1
+fi
+if ! [[ $stage =~ ^-?[0-9]+$ && $stop_stage =~ ^-?[0-9]+$ ]]; then
+  echo "$0: --stage and --stop-stage take numbers, not '$stage' and '$stop_stage'." >&2
   exit 1
 fi
 
@@ -33,19 +44,22 @@ for _name in train_cmd cuda_cmd mkgraph_cmd decode_cmd; do
   fi
 done
 
-# Replaces each option by its checked value, and adds `plan`.
+# Replaces each option by its checked value, and adds `own_data` and `plan`.
 _assignments=$(
   doppio plan --caller="$caller" --stage="$stage" --stop-stage="$stop_stage" --force="$force" \
-    --nj="$nj" --src="$src" --tgt="$tgt" --train="$train" --dev="$dev" --test="$test" \
-    --config="$config" --set="${_sets:-$set}" --data="$data" --dir="$dir" \
+    --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
+    --src="$src" --tgt="$tgt" \
+    --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
+    --config="${_preset:-$config}" --set="${_set:-$set}" --data="$data" --dir="$dir" \
     --downloads="$downloads" --default-src="${default_src:-en}" \
     --default-tgt="${default_tgt:-de}" --default-config="${default_config:-conf/demo.yaml}" \
     local/corpus.yaml
 )
 eval "$_assignments"
 
-printf '%s\n' "$src-$tgt with $config${set:+ and $set}; data in $data, experiment in $dir" \
-  "train_cmd=$train_cmd, cuda_cmd=$cuda_cmd, mkgraph_cmd=$mkgraph_cmd, decode_cmd=$decode_cmd"
+printf '%s\n' "options: --src $src --tgt $tgt$own_data --config $config${set:+ --set $set}" \
+  "folders: --data $data --dir $dir" \
+  "jobs:    train_cmd=$train_cmd, cuda_cmd=$cuda_cmd, mkgraph_cmd=$mkgraph_cmd, decode_cmd=$decode_cmd"
 
 # stage NUMBER NAME COMMAND...: runs the command if the stage is asked for and not up to date.
 stage() {

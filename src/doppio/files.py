@@ -6,12 +6,27 @@ import hashlib
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from doppio.errors import DoppioError
+
+NFS_DELAY_SECONDS = 65.0  # a client may keep a folder's listing for a minute
+
+
+def appears(path: Path) -> bool:
+    """Whether a file that a job on another host has written is, or soon becomes, visible."""
+    deadline = time.monotonic() + NFS_DELAY_SECONDS
+    while not path.exists():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.5)
+        with suppress(OSError):
+            any(path.parent.iterdir())  # refreshes the listing
+    return True
 
 
 def _scratch_name(path: Path, role: str) -> Path:

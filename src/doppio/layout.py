@@ -86,6 +86,10 @@ class ExperimentFolder:
         return self.path / ".training.lock"
 
     @property
+    def workers(self) -> Path:
+        return self.path / "workers"
+
+    @property
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
@@ -110,5 +114,9 @@ class ExperimentFolder:
         return self.path / "report.html"
 
     @property
+    def has_checkpoints(self) -> bool:
+        return any(self.checkpoints.glob("*.safetensors"))
+
+    @property
     def has_model(self) -> bool:
-        return self.model.exists() or any(self.checkpoints.glob("*.safetensors"))
+        return self.model.exists() or self.has_checkpoints

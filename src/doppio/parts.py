@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from doppio.errors import DoppioError
-from doppio.files import atomic_path
+from doppio.files import appears, atomic_path
 
 Item = TypeVar("Item")
 
@@ -37,7 +37,7 @@ class Part:
 def merge_parts(whole: Path, count: int) -> None:
     paths = [Part(number, count).path(whole) for number in range(1, count + 1)]
     for path in paths:
-        if not path.is_file():
+        if not appears(path):
             raise DoppioError(f"{path} is missing: its task did not finish. Run the step again.")
     with atomic_path(whole) as scratch, scratch.open("wb") as merged:
         for path in paths:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -18,6 +19,7 @@ FORMAT = 1
 class Ending:
     step: int
     epochs: float
+    minutes: float
     checkpoints: dict[str, int]  # the step of each file that averaging may use
 
 
@@ -65,7 +67,8 @@ def refuse_other_run(
         if (
             0 < new.max_steps < record.ending.step
             or 0 < new.max_epochs < int(record.ending.epochs)
-            or 0 < new.max_minutes < old.max_minutes
+            or 0 < new.max_minutes < min(old.max_minutes or math.inf, record.ending.minutes)
+            or not experiment.has_checkpoints  # any other budget would start from nothing
         ):
             changes += _changes(flatten(old), flatten(new))
     if changes:

@@ -9,7 +9,7 @@ from doppio.cli import main, recipe_commands, step_commands, user_commands
 
 COMMANDS = [*user_commands.COMMANDS, *step_commands.COMMANDS, *recipe_commands.COMMANDS]
 SCRIPTS = [*ROOT.glob("steps/*.sh"), *ROOT.glob("egs/*/run.sh"), ROOT / "run.sh", ROOT / "test.sh"]
-SCRIPTS += [ROOT / "utils/run.pl", ROOT / "utils/make_venv.sh"]
+SCRIPTS += [*ROOT.glob("utils/*.pl"), ROOT / "utils/make_venv.sh"]
 
 
 @pytest.mark.parametrize("name", [command.name for command in COMMANDS])

@@ -76,3 +76,18 @@ def test_a_signal_ends_every_task_and_starts_no_more(tmp_path, number):
     assert launcher.wait(60) == 2
     assert not any(is_alive(int(file.read_text())) for file in files)
     assert not (tmp_path / "a.3.log").exists()
+
+
+def test_retry_keeps_the_old_log_and_gives_up_after_its_tries(tmp_path):
+    words = ["echo", "JOB", ">>runs", ";", "test", "JOB", "!=", "2"]
+    retry = [ROOT / "utils/retry.pl", "--num-tries", "3", RUN_PL]
+    output = run(*retry, "JOB=1:3", "a.JOB.log", *words, cwd=tmp_path, status=1)
+    assert output.endswith("retry.pl: job failed 3 time(s), log is in a.*.log\n")
+    assert sorted(lines_of(tmp_path / "runs")) == ["1", "2", "2", "2", "3"]
+    assert [path.name for path in tmp_path.glob("*.bak")] == ["a.2.log.bak"]
+
+
+def test_retry_does_not_repeat_a_launcher_that_was_stopped(tmp_path):
+    words = ["echo", "ran", ">>runs", ";", "kill", "$PPID", ";", "sleep", "300"]
+    run(ROOT / "utils/retry.pl", RUN_PL, "a.log", *words, cwd=tmp_path, status=1)
+    assert lines_of(tmp_path / "runs") == ["ran"]

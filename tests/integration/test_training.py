@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import lines_of, prepare_data, small_settings, write_corpus
 
-from doppio.backend import keras
+from doppio.backend import keras, tf
 from doppio.errors import DoppioError
 from doppio.export.average import export_model
 from doppio.layout import DataFolder, ExperimentFolder
@@ -17,7 +17,7 @@ from doppio.records.batches import Batcher, Position
 from doppio.records.manifest import Manifest
 from doppio.tensors import load_tensors
 from doppio.train.device import Device
-from doppio.train.loop import train
+from doppio.train.job import train
 from doppio.train.schedule import Schedule
 from doppio.train.state import State
 from doppio.train.step import Stepper
@@ -41,8 +41,8 @@ def metrics(experiment):
 def before_each_update(monkeypatch, action):
     update = Stepper.update
 
-    def wrapped(self, batch, step, share, scale):
-        return update(self, batch, step, share, action(step) or scale)
+    def wrapped(self, batch, step, share, scale, votes):
+        return update(self, batch, step, share, action(step) or scale, votes)
 
     monkeypatch.setattr(Stepper, "update", wrapped)
 
@@ -148,12 +148,14 @@ def losses_of_first_steps(data, precision, xla):
     settings, manifest = small_settings(dropout=0.0), Manifest.load(data.manifest)
     keras.utils.set_random_seed(1)
     model = SequenceModel(manifest.problem, settings.body, precision)
-    stepper = Stepper(model, settings.training, Device("CPU", precision, xla))
+    stepper = Stepper(model, settings, Device("CPU", precision, xla))
     stream = Batcher(data.records, manifest, "train", 128, True).forever(1, Position())
     batches = [batch for batch, _ in islice(stream, 12)]
     assert len({batch.inputs.shape for batch in batches}) > 1
-    losses = [stepper.update(batch, 0, 1.0, 64.0) / batch.tokens for batch in batches]
-    assert stepper.traced_update.experimental_get_tracing_count() == 1
+    losses = [
+        stepper.update(batch, 0, 1.0, 64.0, lambda: [0]).loss / batch.tokens for batch in batches
+    ]
+    assert stepper.traced_gradients.experimental_get_tracing_count() == 1
     return losses
 
 
@@ -181,3 +183,27 @@ def test_the_schedule_fits_whichever_limit_comes_first(budget):
     schedule = Schedule(settings.training, settings.budget, examples_per_epoch=200)
     shares = [schedule.share(State(n, 4 * n, 3.0 * n)) for n in (0, 4, 9, 40, 70, 100)]
     assert shares == pytest.approx([0.1, 0.5, 1, 1, 0.5, 0])
+
+
+def test_a_batch_that_does_not_fit_is_cut_and_gives_the_same_gradient(data, caplog):
+    settings, manifest = small_settings(dropout=0.0), Manifest.load(data.manifest)
+    stepper = Stepper(
+        SequenceModel(manifest.problem, settings.body), settings, Device("CPU", "float32", False)
+    )
+    batch = next(Batcher(data.records, manifest, "train", 128, False).one_pass())
+    traced, applied = stepper.traced_gradients, []
+    stepper._traced_apply = lambda sums, *_: applied.append(sums[0]) or (0, True, tf.zeros([1]))
+    stepper.update(batch, 0, 1.0, 1.0, lambda: [0])
+
+    def small_card(pieces, scale):
+        if len(pieces[0][0]) > most_rows:
+            raise tf.errors.ResourceExhaustedError(None, None, "OOM")
+        return traced(pieces, scale)
+
+    stepper.traced_gradients, most_rows = small_card, 3
+    stepper.update(batch, 0, 1.0, 1.0, lambda: [0])
+    assert "micro-batches" in caplog.text
+    np.testing.assert_allclose(*applied, rtol=1e-4, atol=1e-6)
+    most_rows = 0
+    with pytest.raises(DoppioError, match="out of memory, even for one pair"):
+        stepper.update(batch, 0, 1.0, 1.0, lambda: [0])

@@ -26,7 +26,7 @@ def bin_folder(checkout, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _no_environment_on_path(monkeypatch):
+def _no_environment_on_path(bin_folder, monkeypatch):
     monkeypatch.delenv("DOPPIO_VENV")
     monkeypatch.setenv("PATH", os.defpath)
 

@@ -154,6 +154,7 @@ def test_a_new_beam_redoes_only_decoding_and_scoring(checkout, experiment):
         (EXPERIMENT, ["--set", "width=64", "--force", "true"], "width 32 -> 64"),
         (EXPERIMENT, ["--train", "other"], "the train data changed"),
         (EXPERIMENT, ["--src", "de", "--tgt", "en"], "src en -> de"),
+        (EXPERIMENT, ["--train", "other", "--data", "data/new"], "other training data"),
         ("exp/second", ["--data", DATA, "--set", "bpe_merges=9"], "rests on"),
     ],
 )
@@ -168,6 +169,26 @@ def test_a_trained_model_and_its_data_are_not_overwritten(
     before = snapshot()
     assert message in recipe(checkout, *options, folder=folder, status=1)
     assert snapshot() == before
+
+
+def test_a_model_without_checkpoints_is_not_trained_over(checkout, experiment):
+    shutil.copytree(experiment, checkout / "exp/bare", ignore=shutil.ignore_patterns("checkpoints"))
+    assert "400 -> 500" in recipe(checkout, "--set", "max_steps=500", folder="exp/bare", status=1)
+    forced = recipe(checkout, "--stage", "5", "--force", "true", folder="exp/bare", status=1)
+    assert "no checkpoint to go on from" in forced
+    assert stages_run(recipe(checkout, folder="exp/bare")) == []
+
+
+def test_a_renamed_experiment_still_protects_its_data(checkout, experiment, tmp_path):
+    copy = shutil.copytree(checkout, tmp_path / "copy", symlinks=True)
+    for entry in (copy / DATA / ".stamps/used_by").iterdir():
+        entry.write_text(entry.read_text().replace(str(checkout), str(copy)))
+    for other in set((copy / "exp").iterdir()) - {copy / EXPERIMENT}:
+        shutil.rmtree(other)
+    (copy / EXPERIMENT).rename(copy / "exp/baseline")
+    assert "exp/baseline rests on" in recipe(
+        copy, "--data", DATA, "--set", "bpe_merges=9", status=1
+    )
 
 
 def test_after_kill_9_the_same_command_ends_with_the_same_weights(checkout, experiment):

@@ -48,6 +48,8 @@ def test_a_bad_file_stops_the_run_with_its_cause_and_a_rerun_recovers(
         (["--train", "toy", "--tgt", "fr"], "toy.fr is missing"),
         (["--set", "bpe_merge=9"], "The nearest valid name is 'bpe_merges'"),
         (["--config", "conf/huge.yaml"], "The presets are: conf/base.yaml"),
+        (["--src", "fr"], "--src or --tgt must be en"),
+        (["--stage", "x"], "take numbers"),
         (["--nj", "0"], "--nj takes a number"),
         (["--stage", "5"], "stage 1 (import) is not up to date"),
         (["--stage", "9"], "The stages are 0 to 8"),
@@ -60,7 +62,16 @@ def test_a_bad_option_is_refused_before_anything_is_written(recipe, tmp_path, op
     assert sorted(os.listdir(tmp_path)) == ["toy.de", "toy.en"]
 
 
+def test_a_saved_set_can_be_forgotten(recipe, tmp_path):
+    write_corpus(tmp_path / "bad", 5).with_suffix(".de").write_text("one\n")
+    recipe("--train", "toy", "--dev", "bad", status=1)
+    assert "bad.de has 1" in recipe(status=1)
+    recipe("--dev", "", "--stop-stage", "1")
+
+
 def test_hand_made_text_is_used_and_never_overwritten(recipe, tmp_path):
+    write_corpus(tmp_path / "empty", 0)
+    assert "no sentence pairs" in recipe("--train", "empty", status=1)
     for seed, name in enumerate(("train", "dev", "test")):
         write_corpus(tmp_path / f"data/{name}/text", 30, seed)
     text = (tmp_path / "data/train/text.en").read_bytes()

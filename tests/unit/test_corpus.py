@@ -174,3 +174,29 @@ def test_real_catalogs_give_what_pythons_gettext_reads(shared, tmp_path, name, l
     assert sorted(text.split() for text in found) == sorted(
         text.split() for text in expected if text.strip()
     )
+
+
+def test_blank_lines_at_the_end_of_one_file_shift_nothing(tmp_path):
+    prefix = write_pairs(tmp_path / "a", [("a", "A\n\n  ")])
+    assert read(prefix) == [("a", "A")]
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    write_pairs(tmp_path / "elsewhere/a", [("a", "A")])
+    (tmp_path / "top").mkdir()
+    (tmp_path / "top/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "top")
+    assert read(tmp_path / "top") == [("a", "A")]
+
+
+def test_plural_forms_follow_the_catalogs_rule(tmp_path):
+    rule = '"Plural-Forms: nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;\\n"\n"Language'
+    text = CATALOG.replace('"Language', rule).replace("[1]", "[2]")
+    (tmp_path / "a.po").write_text(text.replace("msgstr[0]", 'msgstr[0] "keine"\nmsgstr[1]'))
+    assert read(tmp_path / "a.po") == IN_CATALOG
+
+
+def test_message_ids_are_not_silently_taken_for_another_language(tmp_path, caplog):
+    (tmp_path / "a.po").write_text(CATALOG)
+    read(tmp_path / "a.po", Languages("fr", "de"))
+    assert "usually English" in caplog.text

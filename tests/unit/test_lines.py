@@ -74,7 +74,8 @@ def test_parts_cover_every_line_once_in_order(total, count):
     assert [i for part in parts for i in part.take(iter(range(total)), total)] == list(range(total))
 
 
-def test_merging_names_the_part_that_is_missing(tmp_path):
+def test_merging_names_the_part_that_is_missing(tmp_path, monkeypatch):
+    monkeypatch.setattr("doppio.files.NFS_DELAY_SECONDS", 0)
     Part(1, 2).path(tmp_path / "hyp").write_text("a\n")
     with pytest.raises(DoppioError, match=r"hyp\.part2of2 is missing"):
         merge_parts(tmp_path / "hyp", 2)

@@ -11,6 +11,8 @@ TOKENIZER = Tokenizer("en")
 PLACEHOLDERS = [
     *["%s", "%d", "%(name)s", "%(n).2f", "%1$s", "%05.1f", "%lld", "%1", "%%", "%{count}"],
     *["{0}", "{}", "{name}", "{size:.1f}", "{{ user.name }}", "{% if x %}", "${x}", "$HOME"],
+    *["%PATH%", "$1", "%L1", "%d%%", "%(name)", "{0:%Y-%m-%d %H:%M}", "o'brien@example.org"],
+    *["{n, plural, one {# item} other {{n} items}}", '<a title="a > b">'],
     *["<br/>", "<b>", "</b>", '<a href="%(url)s" class="x">', "<0>", "&nbsp;", "&#39;"],
     *["https://example.org/a_(b)?c=1&d=%20#e", "www.example.org", "first.last+x@mail.example.org"],
 ]
@@ -32,7 +34,15 @@ def test_a_placeholder_is_found_whole(placeholder, frame):
 
 @pytest.mark.parametrize(
     "text",
-    ["100% sure", "eine 50%ige Lösung", "a < b and c > d", "$5 or US$6", "R&D; @home", "{ a b }"],
+    [
+        "100% sure",
+        "eine 50%ige Lösung",
+        "a < b and c > d",
+        "$50, $2.50 or US$6",
+        "<No title>",
+        "R&D; @home",
+        "{ a b }",
+    ],
 )
 def test_ordinary_text_is_not_taken_for_one(text):
     assert find_placeholders(text) == []

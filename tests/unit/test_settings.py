@@ -28,7 +28,8 @@ def test_tiny_has_the_published_shape():
 def test_the_manual_lists_exactly_the_keys_and_their_defaults(tmp_path):
     (tmp_path / "bare.yaml").write_text("max_steps: 1")
     defaults = load_settings(tmp_path / "bare.yaml").flat() | {"max_steps": 0}
-    rows = re.findall(r"(?m)^\| `(\w+)` \| (\S+) \|", (ROOT / "docs/settings.md").read_text())
+    manual = (ROOT / "docs/settings.md").read_text().partition("## Data")[2]
+    rows = re.findall(r"(?m)^\| `(\w+)` \| (\S+) \|", manual)
     assert parse_overrides(",".join(map("=".join, rows))) == defaults
 
 

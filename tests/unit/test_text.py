@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from doppio.errors import DoppioError
 from doppio.text.lang import Lang
-from doppio.text.passages import PassageCodec
+from doppio.text.passages import PassageCodec, join_passages
 from doppio.text.placeholders import find_placeholders
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import BYTES, JOINER, normalize, to_text, to_tokens, to_units
@@ -94,4 +94,4 @@ def test_an_edited_vocabulary_is_refused(tmp_path):
 def test_a_long_line_is_cut_into_passages_that_fit_and_lose_nothing(line):
     passages = PassageCodec(learn(["the other one. %s"] * 2, max_length=20)).encode(line)
     assert all(len(passage.ids) <= 21 for passage in passages)
-    assert "".join(passage.text for passage in passages).replace(" ", "") == line.replace(" ", "")
+    assert join_passages([passage.text for passage in passages]) == line.strip()

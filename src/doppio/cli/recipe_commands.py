@@ -16,7 +16,8 @@ from doppio.errors import DoppioError
 
 COMMANDS: list[Command] = []
 
-_TYPED = ("src", "tgt", "train", "dev", "test", "config", "set", "data", "dir", "nj", "downloads")
+_TYPED = ["src", "tgt", "train", "dev", "test", "config", "set", "data", "dir", "downloads"]
+_TYPED += ["nj", "num_gpus", "num_workers"]
 _DEFAULTS = {"src": "en", "tgt": "de", "config": "conf/demo.yaml"}
 _CALLER = argument("--caller", "the folder that run.sh was called from", type=Path, default=Path())
 
@@ -29,7 +30,7 @@ _CALLER = argument("--caller", "the folder that run.sh was called from", type=Pa
     argument("--stage", "as in run.sh", type=int, default=0),
     argument("--stop-stage", "as in run.sh", type=int, default=sys.maxsize),
     argument("--force", "as in run.sh", choices=["true", "false"], default="false"),
-    *(argument(f"--{name}", "as in run.sh", default="") for name in _TYPED),
+    *(argument(f"--{name.replace('_', '-')}", "as in run.sh", default="") for name in _TYPED),
     *(
         argument(f"--default-{name}", "the recipe's own", default=v)
         for name, v in _DEFAULTS.items()

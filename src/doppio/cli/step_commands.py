@@ -130,13 +130,23 @@ def _shard(args: Namespace) -> None:
         write_shards(args.data, settings_of(args).sharding, args.part)
 
 
-@command(COMMANDS, "train", f"{_SOME} data/news exp/news", CONFIG, DATA, EXPERIMENT)
+@command(
+    COMMANDS,
+    "train",
+    f"{_SOME} data/news exp/news",
+    CONFIG,
+    argument("--num-gpus", "for this worker (default: one, if there is one)", type=int, default=0),
+    argument("--worker", "this task of an array job", type=_part, default=Part(), metavar="I/N"),
+    DATA,
+    EXPERIMENT,
+)
 def _train(args: Namespace) -> None:
     """Train a model, or go on from its last checkpoint."""
     settings = settings_of(args)
-    from doppio.train.loop import train
+    from doppio.train.device import Placement
+    from doppio.train.job import train
 
-    train(args.data, args.dir, settings)
+    train(args.data, args.dir, settings, Placement(args.num_gpus, args.worker))
 
 
 @command(COMMANDS, "export", f"{_SOME} data/news exp/news", CONFIG, DATA, EXPERIMENT)

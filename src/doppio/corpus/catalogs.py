@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gettext
 import io
 import logging
 import re
@@ -61,7 +62,12 @@ class Catalogs:
             found = f" (found: {', '.join(sorted(others))})" if others else ""
             raise DoppioError(
                 f"{self.path} holds no gettext catalog for {wanted}{found}. "
-                f"Check {'--src' if reverse else '--tgt'}."
+                f"Check {'--src' if reverse else '--tgt'}, and the catalog's Language header."
+            )
+        if used and not self.languages.includes("en"):
+            log.warning(
+                "%s: its message ids are taken to be %s, though they are usually English",
+                *(self.path.name, self.languages.src),
             )
         if "no stated language" in others:
             log.warning("%s: skipped a catalog with no Language in its header", self.path)
@@ -150,7 +156,7 @@ def _bad_po(name: str, line: int) -> DoppioError:
 
 
 def _declared_encoding(name: str, content: bytes) -> str:
-    declared = re.search(rb'(?im)^"Content-Type:.*charset=([\w.:-]+)', content)
+    declared = re.search(rb"(?im)^[^#\n]*Content-Type:.*charset=([\w.:-]+)", content)
     if not declared or declared[1] == b"CHARSET" or content.startswith(codecs.BOM_UTF8):
         return "UTF-8"
     encoding = declared[1].decode()
@@ -164,8 +170,18 @@ def _declared_encoding(name: str, content: bytes) -> str:
     return encoding
 
 
+def _plural_indexes(catalog: Any) -> tuple[int, int]:
+    """The forms for 1 and for 3, since some languages have one for 0, or for 2, before them."""
+    rule = re.search(r"\bplural\s*=([^;]+)", catalog.metadata.get("Plural-Forms", ""))
+    try:
+        index_for = gettext.c2py(rule[1] if rule else "n != 1")
+        return index_for(1), index_for(3)
+    except (ValueError, SyntaxError, ZeroDivisionError):  # as the template's EXPRESSION
+        return 0, 1
+
+
 def _pairs(catalog: Any, name: str, skipped: Counter[str]) -> Iterator[Pair]:
-    has_one_form = re.search(r"nplurals\s*=\s*1\b", catalog.metadata.get("Plural-Forms", ""))
+    one, several = _plural_indexes(catalog)
     for number, entry in enumerate(catalog, 1):
         if entry.obsolete or not entry.msgid:
             continue
@@ -175,10 +191,13 @@ def _pairs(catalog: Any, name: str, skipped: Counter[str]) -> Iterator[Pair]:
         forms = entry.msgstr_plural
         if not entry.msgid_plural:
             texts = [(entry.msgid, entry.msgstr)]
-        elif has_one_form:
-            texts = [(entry.msgid_plural, forms.get(0, ""))]
+        elif one == several:
+            texts = [(entry.msgid_plural, forms.get(one, ""))]
         else:
-            texts = [(entry.msgid, forms.get(0, "")), (entry.msgid_plural, forms.get(1, ""))]
+            texts = [
+                (entry.msgid, forms.get(one, "")),
+                (entry.msgid_plural, forms.get(several, "")),
+            ]
         origin = f"{name}:{getattr(entry, 'linenum', None) or f'#{number}'}"
         for source, target in texts:
             if target.strip():

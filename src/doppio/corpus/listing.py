@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from doppio.corpus.pairs import Languages, is_language
+from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 from doppio.settings import read_yaml
 
@@ -37,6 +37,7 @@ class CorpusListing(BaseModel):
 
     name: FileName
     files: list[Download]
+    pivot: str | None = None  # the language that every pair has on one side
     # Sources inside the downloads folder. A set with none is held out of the training data.
     train: list[str] = Field(min_length=1)
     dev: list[str] = []
@@ -54,13 +55,15 @@ class CorpusListing(BaseModel):
             f"{fault['msg']}. docs/recipes.md describes this file."
         )
 
+    def check_pair(self, languages: Languages) -> None:
+        if self.pivot and not languages.includes(self.pivot):
+            raise DoppioError(
+                f"the {self.name} corpus has no {languages.src}-{languages.tgt} pairs: --src or "
+                f"--tgt must be {self.pivot}. For other pairs, give your own data with --train."
+            )
+
     def downloads_for(self, languages: Languages) -> list[Download]:
-        return [
-            file
-            for file in self.files
-            if file.language is None
-            or any(is_language(code, file.language) for code in (languages.src, languages.tgt))
-        ]
+        return [f for f in self.files if f.language is None or languages.includes(f.language)]
 
     def sources(self, split: str, languages: Languages) -> list[str]:
         unwanted = set(self.files) - set(self.downloads_for(languages))

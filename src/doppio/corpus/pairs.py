@@ -30,6 +30,9 @@ class Languages:
                 "must differ; for a task within one language, use names such as src and tgt."
             )
 
+    def includes(self, language: str) -> bool:
+        return is_language(self.src, language) or is_language(self.tgt, language)
+
 
 def is_language(tag: str, wanted: str) -> bool:
     """`de` matches `de`, `de-DE` and `DE_de`; `pt_BR` does not match `pt`."""

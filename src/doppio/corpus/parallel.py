@@ -16,6 +16,7 @@ from doppio.lines import read_lines
 class ParallelFiles:
     source: Path
     target: Path
+    ignores_blank_ending: bool = True  # as editors leave on one file only
 
     @property
     def files(self) -> list[Path]:
@@ -25,23 +26,31 @@ class ParallelFiles:
         number, last = 0, ""
         for source, target in zip_longest(read_lines(self.source), read_lines(self.target)):
             if source is None or target is None:
+                if self.ignores_blank_ending and not (source or target or "").strip():
+                    continue
                 raise unequal_lengths(self.source, self.target)
             number, last = number + 1, source
             yield Pair(source, target, f"{self.source}:{number}")
         if number == 1 and last.count("\r") > 1:
-            raise DoppioError(
-                f"{self.source}, line 1: its lines seem to end in CR, and only LF ends a line. "
-                "Convert both files: tr '\\r' '\\n'"
-            )
+            raise DoppioError(_cr_line_ends(self.source))
 
 
 def unequal_lengths(first: Path, second: Path) -> DoppioError:
     lengths = [[len(line) for line in read_lines(path)] for path in (first, second)]
-    return DoppioError(
-        f"{first} has {len(lengths[0])} lines but {second} has {len(lengths[1])}. "
+    advice = (
         f"Going by their lengths, the lines stop matching near line {parting_line(*lengths)}. "
         "Look there for a missing, extra or broken line."
     )
+    for path, side in zip((first, second), lengths, strict=True):
+        if len(side) == 1 and next(read_lines(path)).count("\r") > 1:
+            advice = _cr_line_ends(path)
+    return DoppioError(
+        f"{first} has {len(lengths[0])} lines but {second} has {len(lengths[1])}. {advice}"
+    )
+
+
+def _cr_line_ends(path: Path) -> str:
+    return f"The lines of {path} end in CR, and only LF ends a line. Convert it: tr '\\r' '\\n'"
 
 
 def parting_line(first: list[int], second: list[int]) -> int:

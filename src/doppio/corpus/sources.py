@@ -30,7 +30,7 @@ class Reader(Protocol):
 
 def split_sources(text: str, base: Path = Path()) -> list[Path]:
     """Split at commas, except those in the name of something that exists below `base`."""
-    pieces = text.split(",")
+    pieces = text.removeprefix(",").split(",")
     paths = []
     while pieces:
         joined = [",".join(pieces[:count]) for count in range(len(pieces), 0, -1)]
@@ -60,7 +60,12 @@ def find_readers(paths: Iterable[Path], languages: Languages) -> list[Reader]:
 def read_pairs(readers: Iterable[Reader]) -> Iterator[Pair]:
     for reader in readers:
         for source, target, origin in reader.read():
-            yield Pair(one_line(source), one_line(target), one_line(origin))
+            yield Pair(one_line(source), one_line(target), _storable(origin))
+
+
+def _storable(origin: str) -> str:
+    """A file's name need not be UTF-8."""
+    return one_line(origin).encode(errors="backslashreplace").decode()
 
 
 def _readers_at(path: Path, languages: Languages) -> list[Reader]:
@@ -85,17 +90,25 @@ def _readers_at(path: Path, languages: Languages) -> list[Reader]:
 
 
 def _readers_in_folder(folder: Path, languages: Languages) -> Iterator[Reader]:
-    files = {
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
-    }
+    files = set(_visible_files(folder, set()))
     wanted = languages.src if is_language(languages.tgt, "en") else languages.tgt
     for path in sorted(files):
         if catalogs.is_worth_reading(path, files, wanted) or path.suffix in ARCHIVE_SUFFIXES:
             yield Catalogs(path, languages, named_by_user=False)
         elif prefix := _prefix_of(path, languages):
             yield _parallel(prefix, languages)
+
+
+def _visible_files(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Links are followed, but to no folder twice."""
+    visited.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in visited:
+            yield from _visible_files(path, visited)
 
 
 def _prefix_of(path: Path, languages: Languages) -> Path | None:
@@ -113,6 +126,7 @@ def _parallel(prefix: Path, languages: Languages) -> ParallelFiles:
     if source is None or target is None:
         raise DoppioError(
             f"{prefix}.{languages.tgt if source else languages.src} is missing, so "
-            f"{source or target} has no other side. Add it, or check --src and --tgt."
+            f"{source or target} has no other side. Add it, move that file away, or check "
+            "--src and --tgt."
         )
     return ParallelFiles(source, target)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from doppio.errors import DoppioError
-from doppio.files import read_json, sha256, write_json
+from doppio.files import appears, read_json, sha256, write_json
 
 FORMAT = 1
 STAMPS = ".stamps"
@@ -90,12 +90,21 @@ class Stamp:
         """Mark the stage unfinished, and finished again only if the block ends well."""
         stage = self._stage
         content = {"settings": stage.settings, "inputs": self._input_hashes()}
+        old_stamp = read_json(self._path, FORMAT) if self.exists else None
+        old_outputs = self._hashes.of(stage.outputs)
         write_json(self._path, FORMAT, content | {"outputs": None})
-        yield
-        outputs = self._hashes.of(stage.outputs)
-        for name, path in stage.outputs.items():
-            if name not in outputs:
+        try:
+            yield
+        except DoppioError:
+            if self._hashes.of(stage.outputs) == old_outputs:  # then the old stamp is still true
+                self._path.unlink()
+                if old_stamp:
+                    write_json(self._path, FORMAT, old_stamp)
+            raise
+        for path in stage.outputs.values():
+            if not appears(Path(path)):
                 raise DoppioError(f"{stage} ended without writing {path}. See {stage.logs}.")
+        outputs = self._hashes.of(stage.outputs)
         self.save_hashes()
         write_json(self._path, FORMAT, content | {"outputs": outputs})
 

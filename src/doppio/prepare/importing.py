@@ -134,15 +134,17 @@ def _spool(
 def _mark_overlap(
     source_keys: NDArray[np.uint64], fates: NDArray[np.uint8], given: Mapping[str, list[Pair]]
 ) -> None:
-    keys = [_key(normalize(pair.source)) for pairs in given.values() for pair in pairs]
-    overlap = np.isin(source_keys, np.array(keys, np.uint64)) & (fates == _TRAIN)
-    if 2 * overlap.sum() > (fates == _TRAIN).sum():
-        log.warning(
-            "most of the training data is also in dev or test. It is kept, so the scores "
-            "show what the model learnt by heart, not how it translates new text"
-        )
-    else:
-        fates[overlap] = _OVERLAP
+    for name, pairs in given.items():
+        keys = np.array([_key(normalize(pair.source)) for pair in pairs], np.uint64)
+        overlap = np.isin(source_keys, keys) & (fates == _TRAIN)
+        if 2 * overlap.sum() > (fates == _TRAIN).sum():
+            log.warning(
+                "most of the training data is also in the %s set. It is kept, so that set shows "
+                "what the model learnt by heart, not how it translates new text",
+                name,
+            )
+        else:
+            fates[overlap] = _OVERLAP
 
 
 def _hold_out(

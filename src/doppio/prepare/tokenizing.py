@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from doppio.corpus.pairs import Languages, Pair
 from doppio.corpus.parallel import ParallelFiles
+from doppio.errors import DoppioError
 from doppio.files import atomic_text
 from doppio.layout import MODEL_SPLITS, SPLITS, DataFolder, SplitFolder
 from doppio.lines import count_lines, read_lines
@@ -28,6 +29,8 @@ def tokenize_part(
     tokenizers = Tokenizer(languages.src), Tokenizer(languages.tgt)
     # Reading a set whole checks it. Hand-made files have not been through stage 1.
     sizes = {name: sum(1 for _ in _files(data.split(name), languages).read()) for name in SPLITS}
+    if empty := [data.split(name).text(languages.src) for name in SPLITS if not sizes[name]]:
+        raise DoppioError(f"{empty[0]} is empty. Each set needs at least one pair.")
     train = data.split("train")
     counts: Counter[str] = Counter()
     with atomic_text(part.path(train.dropped("clean"))) as dropped:
@@ -46,7 +49,9 @@ def tokenize_part(
 
 
 def _files(folder: SplitFolder, languages: Languages) -> ParallelFiles:
-    return ParallelFiles(folder.text(languages.src), folder.text(languages.tgt))
+    return ParallelFiles(
+        folder.text(languages.src), folder.text(languages.tgt), ignores_blank_ending=False
+    )
 
 
 def _read(folder: SplitFolder, languages: Languages, size: int) -> Iterator[Pair]:

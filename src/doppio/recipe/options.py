@@ -19,6 +19,7 @@ from doppio.settings import Settings, load_settings, parse_overrides
 
 FORMAT = 1
 _CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "downloads")
+_LEAST_COUNTS = {"nj": 1, "num_gpus": 0, "num_workers": 1}
 _GENERIC_NAMES = ("train", "text", "corpus", "data")
 
 
@@ -32,6 +33,8 @@ class Options:
     data: str
     dir: str
     nj: int = 2
+    num_gpus: int = 0
+    num_workers: int = 1
     downloads: str = "downloads"
     train: list[str] = field(default_factory=list)
     dev: list[str] = field(default_factory=list)
@@ -55,6 +58,11 @@ class Options:
         if not preset.exists() and self.experiment.settings.exists():
             preset = self.experiment.settings  # the experiment has outlived its preset
         return load_settings(preset, self.set)
+
+    def changes_corpus(self) -> bool:
+        """Whether it names other data than the experiment's last run did."""
+        saved, values = _load(self.experiment.options), asdict(self)
+        return any(saved.get(key) != values[key] for key in ("src", "tgt", *SPLITS))
 
     def save(self) -> None:
         values = asdict(self)
@@ -81,11 +89,17 @@ def resolve_options(
     return options
 
 
+def saved_data_path(experiment: ExperimentFolder) -> Path | None:
+    saved = _load(experiment.options)
+    return Path(saved["data"]).resolve() if "data" in saved else None
+
+
 def _parse(typed: Mapping[str, str], caller: Path) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for key, value in typed.items():
         if key in SPLITS:
-            given[key] = [_from_recipe(path, caller) for path in split_sources(value, caller)]
+            paths = split_sources(value, caller) if value.strip(",") else []  # "" forgets it
+            given[key] = [_from_recipe(path, caller) for path in paths]
         elif key in ("data", "dir", "downloads"):
             given[key] = _from_recipe(Path(value), caller)
         elif key == "config" and value.endswith((".yaml", ".yml")):
@@ -96,9 +110,12 @@ def _parse(typed: Mapping[str, str], caller: Path) -> dict[str, Any]:
             given[key] = _from_recipe(Path(value), places[0])
         elif key == "set":
             given[key] = parse_overrides(value)
-        elif key == "nj":
-            if not value.isdecimal() or int(value) < 1:
-                raise DoppioError(f"--nj takes a number of jobs, 1 or more, not {value!r}.")
+        elif key in _LEAST_COUNTS:
+            if not value.isdecimal() or int(value) < _LEAST_COUNTS[key]:
+                flag = key.replace("_", "-")
+                raise DoppioError(
+                    f"--{flag} takes a number from {_LEAST_COUNTS[key]}, not {value!r}."
+                )
             given[key] = int(value)
         elif key != "config":  # any other --config is a file of options, as in Kaldi
             given[key] = value

@@ -53,7 +53,11 @@ class Plan:
             if split in typed or self._will_run(IMPORT):  # once imported, a corpus may move
                 raise fault
         digest = Manifest.load(data.manifest).digest if data.manifest.is_file() else None
+        if digest is None and self._options.changes_corpus():
+            digest = "not made yet"  # only the very same sources can be trusted to give it again
         refuse_other_run(experiment, self._settings, digest)
+        if self._is_needed(DOWNLOAD):
+            self._listing.check_pair(self._options.languages)
         self._check_hand_made_text(typed)
         self._refuse_rebuilding_data()
         self._check_earlier_stages()
@@ -65,6 +69,8 @@ class Plan:
             locked(experiment.training_lock, experiment.path),
         ):
             self._options.save()
+            if not experiment.has_model:  # it was deleted, so stage 5 has to run again
+                experiment.training.unlink(missing_ok=True)
             write_text(experiment.settings, self._settings.to_yaml())
         register_user(self._options.data_folder, experiment)
 
@@ -73,12 +79,11 @@ class Plan:
         options = self._options
         stages = {s.number: asdict(s) for s in self._stages if self._is_selected(s.number)}
         names = {stage.number: stage.name for stage in self._stages}
-        values = {key: getattr(options, key) for key in ("src", "tgt", "nj", "data", "dir")}
+        values = asdict(options)
         values |= {split: ",".join(self._sources(split)) for split in SPLITS}
         values |= {
-            "downloads": options.downloads,
-            "config": options.config,
             "set": ",".join(f"{key}={value}" for key, value in options.set.items()),
+            "own_data": "".join(f" --{s} {values[s]}" for s in SPLITS if getattr(options, s)),
             "plan": json.dumps({"force": self._force, "names": names, "stages": stages}),
         }
         return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from doppio.text.lang import Lang
 from doppio.text.placeholders import Placeholder, find_placeholders
@@ -11,6 +13,7 @@ from doppio.text.restore import restore_placeholders
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import Unit, is_word_character, normalize, to_text, to_tokens, to_units
 
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _SENTENCE_ENDS = frozenset(".!?\u3002\uff01\uff1f\u0964")
 
 
@@ -29,6 +32,14 @@ class Passage:
         return any(is_word_character(c) for u in self.units if not u.is_slot for c in u.text)
 
 
+def join_passages(texts: Sequence[str]) -> str:
+    """With a space between each two, except inside Chinese or Japanese."""
+    joined = list(texts[:1])
+    for before, after in pairwise(texts):
+        joined.append(after if _UNSPACED.fullmatch(before[-1:] + after[:1]) else f" {after}")
+    return "".join(joined)
+
+
 class PassageCodec:
     def __init__(self, lang: Lang) -> None:
         self._lang = lang
@@ -36,7 +47,7 @@ class PassageCodec:
 
     def encode(self, line: str) -> list[Passage]:
         whole = self._passage(normalize(line))
-        if len(whole.ids) - 1 <= self._lang.max_length:
+        if len(whole.ids) - 1 <= self._lang.max_length or not whole.has_words:
             return [whole]
         return [self._passage(to_text(units)) for units in self._cut(whole)]
 
@@ -53,21 +64,22 @@ class PassageCodec:
         ids = self._lang.vocabulary.encode(self._lang.segment(to_tokens(units)))
         return Passage(text, units, placeholders, ids)
 
-    def _cut(self, whole: Passage) -> Iterator[list[Unit]]:
-        """Cut after each sentence, and inside one that is itself too long."""
-        run: list[Unit] = []
-        size = 0
-        for unit, cost in self._priced_units(whole):
-            after_sentence = run and run[-1].text in _SENTENCE_ENDS
-            starts_sentence = not unit.glued or (after_sentence and not run[-1].text.isascii())
-            if run and (
-                size + cost > self._lang.max_length or (after_sentence and starts_sentence)
-            ):
-                yield run
-                run, size = [], 0
-            run.append(unit)
-            size += cost
-        yield run
+    def _cut(self, whole: Passage) -> Iterator[Sequence[Unit]]:
+        """Cut after each sentence, and inside one that is too long: at a space, if it has any."""
+        units, costs = zip(*self._priced_units(whole), strict=True)
+        start = 0
+        for index, unit in enumerate(units):
+            before = units[index - 1].text
+            if index and before in _SENTENCE_ENDS and not (unit.glued and before.isascii()):
+                end = index
+            elif index > start and sum(costs[start : index + 1]) > self._lang.max_length:
+                spaces = (at for at in range(index, start, -1) if not units[at].glued)
+                end = next(spaces, index)
+            else:
+                continue
+            yield units[start:end]
+            start = end
+        yield units[start:]
 
     def _priced_units(self, whole: Passage) -> Iterator[tuple[Unit, int]]:
         """The units as plain text, each with its number of pieces."""

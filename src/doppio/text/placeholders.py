@@ -17,22 +17,27 @@ _PRINTF_FLAGS = r"[-+#0]{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlz](
 _URL_PART = r"[^\s<>\"()\u201c-\u201e«»\u3000-\u303f\uff00-\uffef]"
 _MAILBOX = r"[A-Za-z0-9_.+\u00c0-\u024f-]"  # not \w, which would run on into unspaced Chinese
 _PATTERNS = [
-    r"<!--.{0,500}?-->|</?[A-Za-z][^<>]{0,1000}>|</?\d{1,2}/?>",  # tags
+    r"<!--.{0,500}?-->|</?\d{1,2}/?>",  # comments, numbered tags
+    # Tags, but not "<No title>".
+    r"<(?![A-Z][a-z]+ [\w ]+>)/?[A-Za-z](?:=\"[^\"]{0,500}\"|='[^']{0,500}'|[^<>]){0,1000}+>",
     r"\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|\{\$[^{}]{0,200}\$\}",  # templates
-    r"[$%#]\{[^{}]{1,200}\}|(?<![A-Za-z])\$[A-Za-z_][A-Za-z0-9_]*",  # shell, Ruby
-    r"\{[^{}\s]{0,200}\}|\{\w+, ?\w+(?:,[^{}]{1,40})?\}",  # str.format, ICU
-    rf"%%|%(?:\([^()%]{{1,100}}\)|\d{{1,2}}\$){_PRINTF_FLAGS}[A-Za-z@]",  # named printf
-    rf"(?<!\d)%{_PRINTF_FLAGS}[A-Za-z@](?<!%\d[A-Z])",  # printf and strftime, but not "50%ige"
-    r"%[sd](?![^\W\d_])|%[1-9](?!\d)",  # the same after a digit; Qt
+    # Shell and Ruby.
+    r"[$%#]\{[^{}]{1,200}\}|(?<![A-Za-z])\$(?:[A-Za-z_][A-Za-z0-9_]*|[1-9](?![.,]?\d))",
+    r"%[A-Z][A-Z0-9_]{2,40}%|%L[1-9]",  # Windows, Qt
+    r"\{[^{}\s]{0,200}\}|\{[\w.]*:[%\s<>^+-][^{}]{1,40}\}",  # str.format
+    r"\{\w+, ?\w+(?:,(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){1,200})?\}",  # ICU, with its plurals
+    rf"%%|%(?:\([^()%]{{1,100}}\)|\d{{1,2}}\$){_PRINTF_FLAGS}[A-Za-z@](?:%%)?",  # named printf
+    rf"(?<!\d)%{_PRINTF_FLAGS}[A-Za-z@](?<!%\d[A-Z])(?:%%)?",  # printf, strftime; not "50%ige"
+    r"%[sd](?![^\W\d_])|%[1-9](?!\d)|%\(\w+\)",  # after a digit; Qt; a name alone
     r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",  # entities
     r"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{1,15}://|www\.(?=\w)|mailto:)"
     rf"(?:\({_URL_PART}*\)|{_URL_PART})+(?<![.,;:!?'\u2019\]])",  # URLs, less final punctuation
-    rf"(?<!{_MAILBOX}){_MAILBOX}+@{_MAILBOX}+\.[A-Za-z]{{2,}}",  # e-mail
+    rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=\b[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",  # e-mail
 ]
 _PATTERN = re.compile("|".join(_PATTERNS))
-_POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@]|\{{(?:[:!][^{{}}]*)?\}}")
+_POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@](?:%%)?|\{{(?:[:!][^{{}}]*)?\}}")
 _CLOSING = re.compile(r"[<{]/([\w:.-]+) ?[>}]")
-_OPENING = re.compile(r"[<{]([\w:.-]+)(?: [^<>]*)?(?<!/)[>}]")
+_OPENING = re.compile(r"[<{]([\w:.-]+)(?: .*)?(?<!/)[>}]")
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def restore_placeholders(
     if _well_nested(tags) and not _well_nested(_in_output_order(units, tags)):
         _keep_order(units, tags)
     _fill(units, originals)
+    _part_fused(units)
     return units
 
 
@@ -144,11 +145,16 @@ def _fill(units: list[Unit], originals: list[_Original]) -> None:
             after.glued = bool(originals[right].glued_to_before)
         elif left is not None and right == left + 1:
             after.glued = originals[left].glued_to_after == "slot"
-        if after.glued and (before.is_slot or after.is_slot) and _fuse(before, after):
-            after.glued = False
 
 
-def _fuse(before: Unit, after: Unit) -> bool:
-    """Whether, with no space, a placeholder would change: a URL would swallow a word, say."""
-    found = [each.text for each in find_placeholders(before.text + after.text)]
-    return found != [unit.text for unit in (before, after) if unit.is_slot]
+def _part_fused(units: list[Unit]) -> None:
+    """Add a space where its lack would change a placeholder: a URL would swallow a word, say."""
+    text, slots = "", set[tuple[int, str]]()
+    for unit in units:
+        if not unit.glued:
+            text, slots = "", set()
+        slots |= {(len(text), unit.text)} if unit.is_slot else set()
+        text += unit.text
+        if slots and not slots <= {(each.start, each.text) for each in find_placeholders(text)}:
+            unit.glued = False
+            text, slots = unit.text, {(0, unit.text)} if unit.is_slot else set()

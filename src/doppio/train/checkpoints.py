@@ -38,29 +38,31 @@ class Checkpoints:
         paths = sorted(self._folder.glob(f"step-*{_SUFFIX}"))
         return {path.name: int(path.stem.removeprefix("step-")) for path in paths}
 
-    def resume(self, outgrown: Callable[[State], bool]) -> tuple[Arrays, State] | None:
-        """Load the newest checkpoint that is sound and fits the budget; set newer ones aside."""
-        found = []
-        for path in self._folder.glob(f"*{_SUFFIX}"):
-            if loaded := self._load(path, notes_only=True):
-                found.append((loaded[1], path))
+    def choose(self, outgrown: Callable[[State], bool]) -> str | None:
+        """Name the newest checkpoint that is sound and fits the budget; set newer ones aside."""
+        paths = self._folder.glob(f"*{_SUFFIX}")
+        found = [(state, path) for path in paths if (state := _state_if_sound(path, quick=True))]
         for state, path in sorted(found, key=lambda each: (each[0].step, each[1]), reverse=True):
             if outgrown(state):
                 (self._folder / "outgrown").mkdir(exist_ok=True)
                 path.replace(self._folder / "outgrown" / path.name)
                 log.debug("the budget has grown, so %s moves to outgrown/", path.name)
-            elif loaded := self._load(path):
-                return loaded
+            elif _state_if_sound(path, quick=False):
+                return path.name
         return None
+
+    def load(self, name: str) -> tuple[Arrays, State]:
+        arrays, notes = load_tensors(self._folder / name)
+        return arrays, State.from_json(notes)
 
     def _save(self, stem: str, arrays: Arrays, state: State) -> None:
         save_tensors(self._folder / f"{stem}{_SUFFIX}", arrays, state.to_json())
 
-    def _load(self, path: Path, notes_only: bool = False) -> tuple[Arrays, State] | None:
-        try:
-            arrays, notes = load_tensors(path, notes_only)
-        except DamagedFileError:
-            aside = path.replace(path.with_suffix(".damaged"))
-            log.warning("%s is damaged and is not used; it is now named %s", path, aside.name)
-            return None
-        return arrays, State.from_json(notes)
+
+def _state_if_sound(path: Path, quick: bool) -> State | None:
+    try:
+        return State.from_json(load_tensors(path, notes_only=quick)[1])
+    except DamagedFileError:
+        aside = path.replace(path.with_suffix(".damaged"))
+        log.warning("%s is damaged and is not used; it is now named %s", path, aside.name)
+        return None

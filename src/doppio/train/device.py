@@ -1,18 +1,28 @@
-"""Chooses how the step runs on the hardware at hand."""
+"""Chooses where the step runs, and how: devices, precision and XLA."""
 
 from __future__ import annotations
 
 import logging
-import os
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from doppio.backend import tf
+from doppio.models.gpus import find_gpus
+from doppio.parts import Part
 from doppio.schema import RunSettings
-
-log = logging.getLogger(__name__)
+from doppio.train.rendezvous import Team
 
 _FIRST_WITH_BFLOAT16, _FIRST_WITH_FLOAT16 = (8, 0), (7, 0)  # NVIDIA compute capabilities
+
+
+@dataclass(frozen=True)
+class Placement:
+    gpus: int = 0  # for each worker; 0 is one if there is one, and else the CPU
+    worker: Part = field(default_factory=Part)
+
+    @property
+    def is_chief(self) -> bool:
+        return self.worker.number == 1
 
 
 @dataclass(frozen=True)
@@ -25,8 +35,11 @@ class Device:
         return f"{self.name}, {self.precision}{', XLA' if self.xla else ''}"
 
 
-def choose_device(settings: RunSettings) -> Device:
-    gpus = tf.config.get_visible_devices("GPU")
+def choose_device(settings: RunSettings, placement: Placement) -> Device:
+    """Call this before TensorFlow has run anything."""
+    gpus = find_gpus(placement.gpus)[: max(placement.gpus, 1)]
+    if tf.config.get_visible_devices("GPU") != gpus:
+        tf.config.set_visible_devices(gpus, "GPU")
     name, precision = "CPU", "float32"
     if gpus:
         details = tf.config.experimental.get_device_details(gpus[0])
@@ -36,13 +49,31 @@ def choose_device(settings: RunSettings) -> Device:
             precision = "bfloat16"
         elif capability >= _FIRST_WITH_FLOAT16:
             precision = "float16"
-    elif shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
-        log.warning(
-            "this machine has an NVIDIA driver, but TensorFlow sees no GPU and will use the CPU. "
-            "If that is not meant, install the CUDA libraries: DOPPIO_CUDA=1 bash run.sh"
+    elif placement.gpus > 1:
+        stand_ins = [tf.config.LogicalDeviceConfiguration()] * placement.gpus
+        tf.config.set_logical_device_configuration(
+            tf.config.list_physical_devices("CPU")[0], stand_ins
         )
     return Device(
         name,
         precision if settings.precision == "auto" else settings.precision,
         bool(gpus) if settings.xla == "auto" else settings.xla,
     )
+
+
+def make_strategy(placement: Placement, team: Team, timeout: float) -> Any:
+    if placement.gpus < 2 and not team.addresses:
+        return tf.distribute.get_strategy()
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    if not team.addresses:
+        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        return tf.distribute.MirroredStrategy(devices)
+    resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
+        tf.train.ClusterSpec({"worker": team.addresses}),
+        task_type="worker",
+        task_id=placement.worker.number - 1,
+        num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
+        rpc_layer="grpc",
+    )
+    options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=timeout)
+    return tf.distribute.MultiWorkerMirroredStrategy(resolver, options)

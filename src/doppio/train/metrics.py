@@ -17,17 +17,19 @@ _SECONDS_BETWEEN_LINES = 20
 
 
 class Metrics:
-    def __init__(self, path: Path, state: State, examples_per_epoch: int) -> None:
-        """Forget the reports after `state`, since those steps will be taken again."""
+    def __init__(self, path: Path, examples_per_epoch: int) -> None:
         self._path, self._examples_per_epoch = path, examples_per_epoch
-        kept = []
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            with contextlib.suppress(ValueError):  # a kill can tear the last line
-                kept.append(json.loads(line))
-        write_text(path, "".join(json_line(each) for each in kept if each["step"] <= state.step))
         self._loss = self._seconds = 0.0
         self._tokens = 0
         self._last_shown = -math.inf
+
+    def forget_after(self, step: int) -> None:
+        """For a resumed run, which takes the later steps again."""
+        path, kept = self._path, []
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with contextlib.suppress(ValueError):  # a kill can tear the last line
+                kept.append(json.loads(line))
+        write_text(path, "".join(json_line(each) for each in kept if each["step"] <= step))
 
     def add(self, loss: float, tokens: int, seconds: float) -> None:
         self._loss += loss

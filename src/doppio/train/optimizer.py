@@ -69,7 +69,7 @@ class Optimizer:
             moved = decayed - rate * max(1.0, outputs / inputs) ** 0.5 * direction
             for variables, values in ((momenta, momentum), (weights, moved)):
                 for variable, value in zip(variables, tf.unstack(values), strict=True):
-                    variable.assign(value, read_value=False)
+                    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=value)
 
 
 def _orthogonalize(x: Tensor) -> Tensor:

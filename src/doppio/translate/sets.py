@@ -22,6 +22,9 @@ def translate_part(
     total = count_lines(source)
     lines = list(part.take(read_lines(source), total))
     if lines:
+        from doppio.models.gpus import find_gpus  # an idle task skips TensorFlow
+
+        find_gpus()
         lines = Translator(folder, str(model)).translate(
             lines, beam=decoding.beam, alpha=decoding.alpha, first_line=part.span(total).start + 1
         )

@@ -11,7 +11,7 @@ from doppio.errors import DoppioError
 from doppio.export.model_folder import ModelFolder
 from doppio.schema import DecodeSettings
 from doppio.settings import build_group
-from doppio.text.passages import Passage, PassageCodec
+from doppio.text.passages import Passage, PassageCodec, join_passages
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Translator:
                 if not text:
                     log.warning("line %d: the model wrote no text, so the source stands", number)
             texts.append(text or passage.text)
-        body = " ".join(texts)
+        body = join_passages(texts)
         indent, trail = line[: len(line) - len(line.lstrip(" \t"))], line[len(line.rstrip(" \t")) :]
         return indent + body + trail if body else ""
 

@@ -43,7 +43,7 @@ _OWN_OPTIONS = (
     "-sync",
     "-V",
 )
-_LONGEST_PAUSE, _LONGEST_RETRY_GAP = 3.0, 20.0
+_LONGEST_RETRY_GAP = 20.0
 _LEAVING_SECONDS = 45  # Slurm kills 30 s after it has warned
 
 
@@ -152,7 +152,6 @@ class _Launch:
         numbers = dict(zip(files.indexes, tasks, strict=True))
         watch = Watch(self._scheduler, job, numbers, self._voice, time.monotonic)
         out_of_time: dict[int, Outcome] = {}
-        began = time.monotonic()
         try:
             while watch.open_tasks and not self._stops:
                 for task, outcome in watch.outcomes(
@@ -164,7 +163,7 @@ class _Launch:
                         self._fail(task, outcome)
                 if not watch.open_tasks or (self._gang and (self._failures.count or out_of_time)):
                     break
-                self._sleep(min(0.1 + (time.monotonic() - began) / 100, _LONGEST_PAUSE))
+                self._sleep(watch.pause)
                 watch.ask_if_due()
         finally:
             if watch.open_tasks or watch.has_stuck_tasks:

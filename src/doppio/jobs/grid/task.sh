@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The second half of every job script. The launcher writes the first, which enters the caller's
-# folder and sets: task, log, command, threads, gpus and sync (the prefix of this job's files).
+# folder and sets: _job_task, _job_log, _job_command, _job_threads, _job_gpus, and _job_sync,
+# the prefix of this submission's files.
 # shellcheck disable=SC2154
 
 # A submission that the launcher has given up on may still reach a node.

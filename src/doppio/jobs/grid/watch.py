@@ -14,6 +14,7 @@ from doppio.jobs.grid.scheduler import Phase, Report, Scheduler, UnreachableErro
 from doppio.jobs.launcher import Voice
 
 QUERY_GAP, _LONGEST_QUERY_GAP = 5.0, 30.0
+_LONGEST_PAUSE = 3.0
 _EXPLAIN_WAIT_AFTER = 9.0
 # How long to wait for word of a task that has left the queue.
 _NEVER_STARTED_GRACE = 13.5  # one that was deleted while waiting leaves no trace at all
@@ -68,6 +69,13 @@ class Watch:
     @property
     def open_tasks(self) -> list[int]:
         return [self._numbers[index] for index in self._open]
+
+    @property
+    def pause(self) -> float:
+        """Until the next look at the done files, which grow rarer with age, or the next question."""
+        now = self._clock()
+        due = max(self._next_question()[1], self._asked + QUERY_GAP)
+        return max(0.01, min(0.1 + (now - self._began) / 100, _LONGEST_PAUSE, due - now))
 
     def outcomes(
         self, done: Mapping[int, Done], footer_visible: Callable[[int], bool]

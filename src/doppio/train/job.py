@@ -1,0 +1,81 @@
+"""Stage 5 for one worker: checks the data, meets the others, trains, and records the ending."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from doppio.backend import tf
+from doppio.errors import DoppioError
+from doppio.layout import DataFolder, ExperimentFolder
+from doppio.locks import locked
+from doppio.records.manifest import Manifest
+from doppio.settings import Settings
+from doppio.text.lang import Lang
+from doppio.train.checkpoints import Checkpoints
+from doppio.train.device import Placement, choose_device, make_strategy
+from doppio.train.loop import Loop
+from doppio.train.rendezvous import meet
+from doppio.train.schedule import Schedule
+from doppio.training_record import TrainingRecord, refuse_other_run
+
+_LOST_WORKER = (
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.UnavailableError,
+)
+
+
+def train(
+    data: DataFolder,
+    experiment: ExperimentFolder,
+    settings: Settings,
+    placement: Placement | None = None,
+) -> None:
+    """Only the chief writes to the experiment, apart from each worker's address."""
+    placement = placement or Placement()
+    manifest = Manifest.load(data.manifest)
+    if Lang.load(data.lang).digest != manifest.lang_digest:
+        raise DoppioError(
+            f"{data.lang} is not the vocabulary that the shards in {data.records} were written "
+            "with. Restore it, or run again from stage 3."
+        )
+    device = choose_device(settings.running, placement)
+    checkpoints = Checkpoints(experiment.checkpoints, settings.running.keep_checkpoints)
+    record = TrainingRecord(settings, manifest.digest)
+    timeout = settings.running.worker_timeout_seconds
+
+    with ExitStack() as held:
+        newest = None
+        if placement.is_chief:
+            held.enter_context(locked(experiment.training_lock, experiment.path))
+            refuse_other_run(experiment, settings, manifest.digest)
+            schedule = Schedule(settings.training, settings.budget, manifest.examples("train"))
+            newest = checkpoints.choose(schedule.outgrew)
+            if newest is None and experiment.model.exists():
+                raise DoppioError(
+                    f"{experiment.checkpoints} has no checkpoint to go on from, and training from "
+                    f"the start would replace {experiment.model}. Move it, or use a new --dir."
+                )
+            record.save(experiment)
+        team = meet(experiment.workers, placement.worker, newest, timeout)
+        try:
+            with make_strategy(placement, team, timeout).scope():
+                loop = Loop(data, experiment, settings, device, placement, team.checkpoint)
+            ending = loop.finish()
+        except _LOST_WORKER as error:
+            if not team.addresses:
+                raise
+            cause = error.message.strip().partition("\n")[0][:200]
+            raise DoppioError(
+                f"another worker has died or cannot be reached ({cause}). See their logs; "
+                "the same command resumes from the last checkpoint."
+            ) from None
+        except tf.errors.ResourceExhaustedError:
+            raise DoppioError(
+                "out of memory for the weights and the optimiser's state. "
+                "Give the job more memory, or use a smaller model."
+            ) from None
+        if ending and placement.is_chief:
+            replace(record, ending=ending).save(experiment)

@@ -1,0 +1,72 @@
+import json
+import re
+
+import pytest
+from beds import GRIDENGINE, HOLD, written
+from scheduler_behaviour import SchedulerBehaviour
+from support import lines_of
+
+
+class TestGridEngine(SchedulerBehaviour):
+    bed = GRIDENGINE
+    submit = "qsub -cwd -S /bin/bash"
+    held_back = ("-a", "203701010000")
+    killed_reason = "killed: qacct has exit_status 137"
+
+    def test_the_recipe_runs_in_its_queues_and_training_outlasts_the_time_limit(self, checkout):
+        def commands(cmd_sh):
+            shipped = re.findall(r'(?m)^# (export .*"queue.pl .*\n)', cmd_sh)[:4]
+            return "".join(shipped) + 'cuda_cmd+=" -l h_rt=40"\n'
+
+        before = self.bed.ask("qacct -j")
+        budget = {"max_steps": 0, "max_minutes": 0.7, "checkpoint_steps": 10**6, "report_steps": 99}
+        output = self.run_recipe(checkout, commands, **budget)
+
+        assert re.search(r"time or memory limit .*submitting it again", output)
+        assert "resuming from step" in output
+        steps = [json.loads(line)["step"] for line in lines_of(checkout / "e/metrics.jsonl")]
+        assert steps == sorted(set(steps))
+        records = self.bed.ask("qacct -j").removeprefix(before)
+        ran = set(re.findall(r"(?s)qname +(\w+).*?jobname +(\w+)", records))
+        on_cpus = "import tokenize bpe_learn bpe_apply shard export score score_report"
+        expected = {("CPU_QUEUE", name) for name in on_cpus.split()}
+        assert ran == expected | {("GPU_QUEUE", "train"), ("GPU_QUEUE", "decode")}
+
+    def test_the_host_group_line_works(self, tmp_path):
+        options = ["-q", "all.q@@blade", "-l", "ram_free=1200M,mem_free=1200M"]
+        self.finish(tmp_path, *options, "a.log", "echo", "$QUEUE", ">queue")
+        assert written(tmp_path / "queue") == "all.q"
+
+    def test_a_job_in_eqw_fails_with_the_reason_and_is_deleted(self, tmp_path):
+        said = self.finish(tmp_path, "-i", "/no/such/input", "a.log", "true", status=1)
+        assert re.search("Eqw: .*/no/such/input", said)
+        assert self.bed.jobs() == []
+
+    @pytest.mark.parametrize("options", [[], ["--resubmit", "nowhere"]])
+    def test_a_time_limit_is_named_and_a_job_that_saves_nothing_ends(self, tmp_path, options):
+        said = self.finish(tmp_path, "-l", "h_rt=2", *options, "a.log", *HOLD, status=1)
+        assert "at its time or memory limit" in said
+        assert "submitting it again" not in said
+
+    def test_a_soft_time_limit_resubmits_too(self, tmp_path):
+        (tmp_path / "work").mkdir()
+        words = ["test", "-e", "work/saved", "||", "{", "touch", "work/saved", ";", *HOLD, ";", "}"]
+        said = self.finish(tmp_path, "-l", "s_rt=2", "--resubmit", "work", "a.log", *words)
+        assert "soft time limit" in said
+
+    def test_it_says_why_a_job_waits_and_goes_on_waiting(self, tmp_path):
+        with self.bed.launch(tmp_path, "--gpu", "2", "a.log", *HOLD) as holder:
+            written(tmp_path / "pid")
+            with (
+                self.bed.launch(tmp_path, "--mem", "500G", "b.log", "true") as impossible,
+                self.bed.launch(tmp_path, "--gpu", "1", "c.log", "true") as queued,
+            ):
+                impossible.until_it_says("mem_free=500G")
+                queued.until_it_says("is waiting: ")
+                (tmp_path / "go").touch()
+                holder.ends(0)
+                queued.ends(0)
+
+    def test_a_refused_submission_shows_the_command_and_the_answer(self, tmp_path):
+        said = self.finish(tmp_path, "-q", "NO_QUEUE", "a.log", "true", status=1)
+        assert re.search(r"(?s)qsub .* -q NO_QUEUE .*unknown queue.*failed to submit", said)

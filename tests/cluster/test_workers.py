@@ -1,0 +1,111 @@
+"""One update, however it is spread: over micro-batches, devices and hosts."""
+
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from support import ROOT, run, small_settings, wait_until
+
+from doppio.errors import DoppioError
+from doppio.parts import Part
+from doppio.tensors import load_tensors
+from doppio.train.rendezvous import meet
+
+# Adam divides by a gradient's size. The keys' biases have none but rounding noise, since a
+# softmax ignores them, so their updates are noise too.
+NOISE = "key/bias"
+
+
+def train_command(data, folder, *options, **changes):
+    folder.mkdir(exist_ok=True)
+    settings = small_settings(**{"dropout": 0.0, "max_steps": 10} | changes)
+    (folder / "settings.yaml").write_text(settings.to_yaml())
+    return ["doppio", "train", "--config", folder / "settings.yaml", *options, data.path, folder]
+
+
+def on_two_hosts(hosts, data, folder, **changes):
+    launcher = [ROOT / "utils/run.pl", "--gang", "true", "JOB=1:2", folder / "train.JOB.log"]
+    enter = [
+        "echo",
+        "$BASHPID",
+        f">{folder}/pid.JOB",
+        ";",
+        "exec",
+        "ip",
+        "netns",
+        "exec",
+        f"{hosts}JOB",
+    ]
+    return [*launcher, *enter, *train_command(data, folder, "--worker", "JOB/2", **changes)]
+
+
+def assert_same_weights(folder, expected):
+    found, _ = load_tensors(folder / "checkpoints/step-00000010.safetensors")
+    for name in (name for name in expected if name.startswith("model/") and NOISE not in name):
+        np.testing.assert_allclose(found[name], expected[name], atol=2e-4, err_msg=name)
+
+
+@pytest.fixture(scope="module")
+def on_one_device(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one")
+    run(*train_command(data, folder))
+    return load_tensors(folder / "checkpoints/step-00000010.safetensors")[0]
+
+
+def test_two_devices_with_micro_batches_give_the_same_weights(data, on_one_device, tmp_path):
+    command = train_command(data, tmp_path, "--num-gpus", "2", micro_batch_tokens=25)
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    refusal = run(*command, env=hidden | {"DOPPIO_ALLOW_CPU": ""}, status=1)
+    assert "asked for 2 GPU(s) and sees 0" in refusal
+    assert "training on 2 x CPU" in run(*command, env=hidden | {"DOPPIO_ALLOW_CPU": "1"})
+    assert_same_weights(tmp_path, on_one_device)
+
+
+def test_two_hosts_give_the_same_weights_even_after_one_dies(data, on_one_device, hosts, tmp_path):
+    # The first three steps are the same for any budget of ten or more.
+    slow = {"checkpoint_steps": 1, "keep_checkpoints": 1000}
+    command = on_two_hosts(hosts, data, tmp_path, max_steps=10**6, **slow)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            wait_until((tmp_path / "checkpoints/step-00000003.safetensors").exists)
+        finally:
+            os.kill(int((tmp_path / "pid.2").read_text()), signal.SIGKILL)
+        assert "failed" in launcher.communicate(timeout=120)[1]
+    for checkpoint in sorted(tmp_path.glob("checkpoints/step-*"))[3:]:
+        checkpoint.unlink()
+    run(*on_two_hosts(hosts, data, tmp_path))
+    assert "resuming from step 3" in (tmp_path / "train.2.log").read_text()
+    assert_same_weights(tmp_path, on_one_device)
+
+
+def test_a_signal_to_any_worker_makes_the_chief_save(data, hosts, tmp_path):
+    command = on_two_hosts(hosts, data, tmp_path, max_steps=10**6, checkpoint_steps=10**6)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            wait_until(lambda: (path := tmp_path / "metrics.jsonl").exists() and path.read_text())
+        finally:
+            os.kill(int((tmp_path / "pid.2").read_text()), signal.SIGUSR1)
+        said = launcher.communicate(timeout=120)[1]
+    step = load_tensors(tmp_path / "checkpoints/resume.safetensors")[1]["step"]
+    assert f"stopped by SIGUSR1 and saved at step {step}." in said
+
+
+def test_a_cut_wire_ends_the_job_in_bounded_time(data, hosts, tmp_path):
+    command = on_two_hosts(hosts, data, tmp_path, max_steps=10**6, worker_timeout_seconds=30)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            wait_until((tmp_path / "checkpoints/step-00000005.safetensors").exists)
+            run("ip", "-n", f"{hosts}2", "link", "set", "wire", "down")
+            said = launcher.communicate(timeout=200)[1]
+        finally:
+            launcher.terminate()
+    assert "another worker has died or cannot be reached" in said
+
+
+def test_a_worker_that_never_starts_is_named(tmp_path, monkeypatch):
+    for launch, worker, missing in (("earlier", 2, "1, 3"), ("this", 3, "1, 2")):
+        monkeypatch.setenv("DOPPIO_LAUNCH_ID", launch)
+        with pytest.raises(DoppioError, match=f"worker {missing} of 3 did not start within 0.1 s"):
+            meet(tmp_path, Part(worker, 3), None, timeout=0.1)
