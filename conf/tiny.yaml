@@ -10,6 +10,6 @@ dropout: 0.1
 tie_embeddings: true
 
 optimizer: muon
-batch_tokens: 2048
+batch_tokens: 1200
 max_epochs: 20
 checkpoint_steps: 100

@@ -91,7 +91,7 @@ class RunSettings(Group):
     keep_checkpoints: int = Field(20, ge=1)
     report_steps: int = Field(50, ge=1)
     micro_batch_tokens: int = Field(0, ge=0)  # most on one device at a time; 0 is all that fit
-    worker_timeout_seconds: float = Field(1800.0, gt=0)  # for another worker to start or answer
+    worker_timeout_seconds: float = Field(600.0, gt=0)  # for another worker to start or answer
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     xla: bool | Literal["auto"] = "auto"
 

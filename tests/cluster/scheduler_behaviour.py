@@ -67,7 +67,7 @@ class SchedulerBehaviour:
         folder.mkdir()
         words = ["echo", '"JOB" $(x)', "$(echo JOB >>runs)", "$DOPPIO_X", "'a\n#$ -b'"]
         self.finish(folder, "JOB=2:3", "JOB/1 日志,:%j/JOB_x.log", *words, DOPPIO_X="it's")
-        assert "\"3\" $(x) it's 'a" in lines_of(folder / "3/1 日志,:%j/3_x.log")
+        assert "\"3\" $(x)  it's 'a" in lines_of(folder / "3/1 日志,:%j/3_x.log")
         assert sorted(lines_of(folder / "runs")) == ["2", "3"]
 
     def test_a_failing_job_cannot_claim_success(self, tmp_path):

@@ -33,7 +33,8 @@ class World(Scheduler):
         return self._answer({1: Report(self.phase)} if self.now < self.ends else {})
 
     def explained(self, job):
-        return self._answer({0: "no such host", 1: "cannot open the output"})
+        reasons = {0: "no such host", 1: "cannot open the output"}
+        return self._answer(reasons if self.now < self.ends else None)
 
     def accounted(self, job):
         written = self.record and self.now >= self.ends + self.lag

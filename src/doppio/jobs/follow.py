@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PREFIX = "doppio: "  # of each line that a command addresses to the user
+_HEAD_BYTES = 1024
 
 
 class Follower:
@@ -16,7 +17,7 @@ class Follower:
             log_folder,
             log_pattern,
         )
-        self._offsets: dict[Path, int] = {}
+        self._seen: dict[Path, tuple[bytes, int]] = {}  # each file's start, and how far it is read
         self._shown: set[str] = set()
 
     def new_lines(self) -> Iterator[str]:
@@ -32,10 +33,12 @@ class Follower:
         yield from (line.removeprefix(PREFIX) for line in own)
 
     def _read(self, path: Path) -> list[str]:
-        offset, whole_lines = self._offsets.get(path, 0), b""
+        whole_lines = b""
         with contextlib.suppress(OSError), path.open("rb") as stream:
-            stream.seek(offset)
+            head, (old_head, offset) = stream.read(_HEAD_BYTES), self._seen.get(path, (b"", 0))
+            # A job that is submitted again starts its log anew, with another date on top.
+            offset = stream.seek(offset if head.startswith(old_head) else 0)
             fresh = stream.read()
             whole_lines = fresh[: fresh.rfind(b"\n") + 1]
-        self._offsets[path] = offset + len(whole_lines)
+            self._seen[path] = head, offset + len(whole_lines)
         return whole_lines.decode("utf-8", "replace").split("\n")[:-1]

@@ -32,7 +32,8 @@ _PATTERNS = [
     r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",  # entities
     r"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{1,15}://|www\.(?=\w)|mailto:)"
     rf"(?:\({_URL_PART}*\)|{_URL_PART})+(?<![.,;:!?'\u2019\]])",  # URLs, less final punctuation
-    rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=\b[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",  # e-mail
+    # e-mail
+    rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=\b[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",
 ]
 _PATTERN = re.compile("|".join(_PATTERNS))
 _POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@](?:%%)?|\{{(?:[:!][^{{}}]*)?\}}")

@@ -68,8 +68,11 @@ class GridEngine(Scheduler):
                 reports |= dict.fromkeys(parse_indexes(entry.findtext("tasks", "")), Report(phase))
         return reports
 
-    def explained(self, job: str) -> dict[int, str]:
-        text = self.call(["qstat", "-j", job]).stdout
+    def explained(self, job: str) -> dict[int, str] | None:
+        result = self.call(["qstat", "-j", job])
+        if result.returncode and "do not exist" in result.stdout + result.stderr:
+            return None
+        text = result.stdout
         errors = re.findall(r"(?m)^error reason\s+(\d+):\s+(?:.*?\]: )?(.*)", text)
         reasons = {int(index): f"in the error state Eqw: {why}" for index, why in errors}
         if waiting := text.partition("scheduling info:")[2].strip():

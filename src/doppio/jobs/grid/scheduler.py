@@ -69,8 +69,8 @@ class Scheduler:
         """The tasks that the scheduler still lists."""
         raise NotImplementedError
 
-    def explained(self, job: str) -> dict[int, str]:
-        """Why tasks are stuck, and under 0 why they wait, where `listed` does not say."""
+    def explained(self, job: str) -> dict[int, str] | None:
+        """Why tasks are stuck, and under 0 why they wait; None if the job is gone."""
         return {}
 
     def accounted(self, job: str) -> dict[int, Report] | None:

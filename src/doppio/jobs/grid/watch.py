@@ -72,7 +72,7 @@ class Watch:
 
     @property
     def pause(self) -> float:
-        """Until the next look at the done files, which grow rarer with age, or the next question."""
+        """Until the next question, or look at the done files. Both grow rarer with age."""
         now = self._clock()
         due = max(self._next_question()[1], self._asked + QUERY_GAP)
         return max(0.01, min(0.1 + (now - self._began) / 100, _LONGEST_PAUSE, due - now))
@@ -172,7 +172,9 @@ class Watch:
         return self._list, 0 if any(task.done for task in tasks) else usual
 
     def _list(self) -> None:
-        listed = self._scheduler.listed(self._job)
+        self._note_listed(self._scheduler.listed(self._job))
+
+    def _note_listed(self, listed: Mapping[int, Report]) -> None:
         self._listed_at = now = self._clock()
         for index, task in self._open.items():
             task.unlisted = index not in listed
@@ -185,12 +187,17 @@ class Watch:
 
     def _explain(self) -> None:
         reasons = self._scheduler.explained(self._job)
+        if reasons is None:
+            self._note_listed({})
+            reasons = {}
         # Each time twice as late, since this question makes the scheduler work.
         self._explain_at = 2 * self._clock() - self._began
         for index, task in self._open.items():
             if task.report.phase is Phase.STUCK:
                 task.report = Report(Phase.STUCK, reasons.get(index, "in an error state"))
-        if all(task.report.phase is Phase.WAITING for task in self._open.values()):
+        if all(
+            task.report.phase is Phase.WAITING and not task.unlisted for task in self._open.values()
+        ):
             self._say_why_waiting(reasons.get(0, "the scheduler gives no reason"))
 
     def _account(self) -> None:
