@@ -10,5 +10,5 @@ dropout: 0.1
 
 optimizer: muon
 batch_tokens: 1024
-max_epochs: 10
+max_epochs: 8
 checkpoint_steps: 100
