@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Where jobs run. Each line is a launcher with its options; a value in the environment wins.
-# run.pl runs jobs on this machine: `utils/run.pl --help`.
+# Where jobs run. Each variable holds a launcher with its options.
+# These four lines take it from the environment, or else use run.pl, which runs jobs here.
 
 export train_cmd=${train_cmd:-run.pl}      # downloading, text, shards and scoring
 export cuda_cmd=${cuda_cmd:-run.pl}        # training

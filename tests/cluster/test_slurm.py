@@ -1,6 +1,7 @@
 import re
+import time
 
-from beds import HOLD, SLURM
+from beds import HOLD, SLURM, written
 from scheduler_behaviour import SchedulerBehaviour
 from support import lines_of
 
@@ -62,3 +63,14 @@ class TestSlurm(SchedulerBehaviour):
         )
         with self.bed.launch(tmp_path, "--num-threads", "500", "a.log", "true") as launch:
             launch.until_it_says("is waiting: Slurm says PartitionConfig")
+
+    def test_a_requeued_job_is_followed_whatever_the_users_filters(self, tmp_path):
+        words = ["echo", "$SLURM_JOB_ID", ">>runs", ";", *HOLD]
+        with self.bed.launch(tmp_path, "a.log", *words, SQUEUE_PARTITION="gpu") as launch:
+            job = written(tmp_path / "runs")
+            self.bed.ask(f"scontrol requeue {job}")
+            time.sleep(50)  # longer than a signalled or a hidden task is waited for
+            (tmp_path / "go").touch()
+            self.bed.ask(f"scontrol update job {job} StartTime=now")
+            assert "failed" not in launch.ends(0)
+        assert lines_of(tmp_path / "runs") == [job, job]

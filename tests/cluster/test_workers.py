@@ -108,4 +108,12 @@ def test_a_worker_that_never_starts_is_named(tmp_path, monkeypatch):
     for launch, worker, missing in (("earlier", 2, "1, 3"), ("this", 3, "1, 2")):
         monkeypatch.setenv("DOPPIO_LAUNCH_ID", launch)
         with pytest.raises(DoppioError, match=f"worker {missing} of 3 did not start within 0.1 s"):
-            meet(tmp_path, Part(worker, 3), None, timeout=0.1)
+            meet(tmp_path, Part(worker, 3), "float32", None, timeout=0.1)
+
+
+def test_workers_that_would_compute_differently_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOPPIO_LAUNCH_ID", "this")
+    with pytest.raises(DoppioError, match="did not start"):
+        meet(tmp_path, Part(2, 2), "float16", None, timeout=0)
+    with pytest.raises(DoppioError, match="worker 1: bfloat16; worker 2: float16"):
+        meet(tmp_path, Part(1, 2), "bfloat16", None, timeout=0)

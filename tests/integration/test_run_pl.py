@@ -80,7 +80,7 @@ def test_a_signal_ends_every_task_and_starts_no_more(tmp_path, number):
 
 def test_retry_keeps_the_old_log_and_gives_up_after_its_tries(tmp_path):
     words = ["echo", "JOB", ">>runs", ";", "test", "JOB", "!=", "2"]
-    retry = [ROOT / "utils/retry.pl", "--num-tries", "3", RUN_PL]
+    retry = [ROOT / "utils/retry.pl", "--num-tries", "3", "nice", RUN_PL]
     output = run(*retry, "JOB=1:3", "a.JOB.log", *words, cwd=tmp_path, status=1)
     assert output.endswith("retry.pl: job failed 3 time(s), log is in a.*.log\n")
     assert sorted(lines_of(tmp_path / "runs")) == ["1", "2", "2", "2", "3"]

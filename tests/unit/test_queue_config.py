@@ -18,6 +18,7 @@ CONFIG = QueueConfig.parse(
     option num_threads=1 -one
     option mem=* -l a=$0,b=$0
     option mem=0
+    default mem=9G  # too late to count
     """,
     "queue.conf",
 )
@@ -68,6 +69,7 @@ def test_only_the_usual_file_may_be_missing(tmp_path):
         (GridEngine, "qsub -q GPU_QUEUE -l 'arch=*64*'", []),
         (GridEngine, "qsub -l mem_free=1G,gpu=2", ["2"]),
         (Slurm, "sbatch -p gpu --gres=gpu:a100:4", ["4"]),
+        (Slurm, "sbatch --gres=gpu:2080ti:1 -t 5", ["1"]),
         (Slurm, "sbatch -G 2", ["2"]),
     ],
 )

@@ -37,6 +37,8 @@ class World(Scheduler):
         return self._answer(reasons if self.now < self.ends else None)
 
     def accounted(self, job):
+        if self.books == "too slow":
+            raise UnreachableError("no answer")
         written = self.record and self.now >= self.ends + self.lag
         return self._answer(({1: self.record} if written else {}) if self.books else None)
 
@@ -89,7 +91,9 @@ def test_late_files_and_late_accounting_fail_no_job(ends, case, lag):
     assert world.watch(300).succeeded
 
 
-@pytest.mark.parametrize(("books", "reason"), [(True, "never appeared"), (False, "gone from")])
+@pytest.mark.parametrize(
+    ("books", "reason"), [(True, "never appeared"), (False, "gone from"), ("too slow", "gone from")]
+)
 def test_a_job_whose_files_never_show_fails_in_the_end(books, reason):
     assert reason in World(Phase.RUNNING, 10, FINE, books=books).watch(150).reason
 

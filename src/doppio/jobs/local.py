@@ -27,6 +27,7 @@ Other options are meant for a scheduler, and are ignored.
 example: run.pl JOB=1:4 exp/log/count.JOB.log wc -l data/part.JOB '>' exp/count.JOB"""
 
 _LONGEST_PAUSE = 0.05
+_SAVING_SECONDS, _LEAVING_SECONDS = 60, 5  # after a signal, training saves a checkpoint
 _VOICE = launcher.Voice("run.pl")
 
 
@@ -82,7 +83,7 @@ class _Array:
                 self._work_through(waiting, requests)
             finally:
                 if self._running:
-                    end_descendants(patient=not self._failures.count or bool(requests))
+                    end_descendants(_SAVING_SECONDS if requests else _LEAVING_SECONDS)
                 for task in self._running:
                     task.close()
         if requests:

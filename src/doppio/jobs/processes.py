@@ -11,12 +11,10 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_GRACE_SECONDS = 60  # for training to save a checkpoint, or a launcher to withdraw its jobs
-_SHORT_GRACE_SECONDS = 5
 
 
 @contextlib.contextmanager
@@ -35,9 +33,9 @@ def stop_requests(signals: tuple[int, ...] = STOP_SIGNALS) -> Iterator[list[str]
             signal.signal(number, handler)
 
 
-def end_descendants(patient: bool = True) -> None:
+def end_descendants(grace_seconds: float, meanwhile: Callable[[], None] = lambda: None) -> None:
     """Send SIGTERM, wait, and kill those that outstay the grace period."""
-    deadline = time.monotonic() + (_GRACE_SECONDS if patient else _SHORT_GRACE_SECONDS)
+    deadline = time.monotonic() + grace_seconds
     told: set[int] = set()
     while alive := _descendants(told):
         late = time.monotonic() > deadline
@@ -47,7 +45,8 @@ def end_descendants(patient: bool = True) -> None:
         if late:
             return
         told = alive
-        time.sleep(0.05)
+        meanwhile()
+        time.sleep(0.1)
 
 
 def _descendants(known: set[int]) -> set[int]:

@@ -79,6 +79,11 @@ def parse_request(arguments: Sequence[str], warn: Callable[[str], None]) -> Requ
     name, tasks = None, range(1, 2)
     while rest:
         if rest[0].startswith("-"):
+            if re.match("--[^=]*=", rest[0]):
+                raise DoppioError(
+                    f"options take the form --name value, not {rest[0]}. A scheduler's own long "
+                    "options go in conf/queue.conf or conf/slurm.conf."
+                )
             size = 1 + _VALUE_COUNTS.get(rest[0], 1)
             option, rest = tuple(rest[:size]), rest[size:]
             if any(value.startswith("--") for value in option[1:]):

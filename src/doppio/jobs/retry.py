@@ -12,7 +12,7 @@ from pathlib import Path
 from doppio.errors import DoppioError
 from doppio.jobs import launcher, logs
 from doppio.jobs.processes import stop_requests
-from doppio.jobs.request import Request
+from doppio.jobs.request import Request, parse_request
 
 USAGE = """\
 usage: retry.pl [--num-tries N] LAUNCHER [options] [JOB=1:N] LOG COMMAND...
@@ -28,11 +28,20 @@ def main(arguments: Sequence[str]) -> int:
     rest, tries = list(arguments), "2"
     if rest[:1] == ["--num-tries"] and len(rest) > 1:
         _, tries, *rest = rest
-    words = rest if rest[:1] in (["--help"], ["-h"]) else rest[1:]
+    words = rest if rest[:1] in (["--help"], ["-h"]) else _launchers_arguments(rest)
     # The launcher will give any warnings itself.
     return launcher.run_launcher(
         _VOICE, USAGE, words, lambda request: _retry(rest, request, tries), warn=False
     )
+
+
+def _launchers_arguments(command: list[str]) -> list[str]:
+    """The launcher may be several words, as in `nice queue.pl`; a name in .log tells."""
+    for start in range(1, len(command)):
+        with contextlib.suppress(DoppioError):
+            if parse_request(command[start:], lambda _: None).log_pattern.endswith(".log"):
+                return command[start:]
+    return command[1:]
 
 
 def _retry(command: list[str], request: Request, tries: str) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import os
 import subprocess
 import time
@@ -60,7 +62,8 @@ def _run_and_follow(stage: Stage, command: Sequence[str]) -> None:
 
     def show() -> None:
         for line in follower.new_lines():
-            print(f"  {line}", flush=True)
+            with contextlib.suppress(OSError):  # a closed terminal is no reason to stop
+                print(f"  {line}", flush=True)
 
     with output.open("wb") as stream, stop_requests() as requests:
         step = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream)
@@ -75,7 +78,8 @@ def _run_and_follow(stage: Stage, command: Sequence[str]) -> None:
         finally:
             stopped = step.poll() is None or requests
             if stopped:
-                end_descendants()
+                # Launchers set their own limits, and one may have to outwait a scheduler's outage.
+                end_descendants(math.inf, show)
         show()
     if step.wait() and stopped:
         raise DoppioError(f"{stage} was stopped. The same command goes on from here.")

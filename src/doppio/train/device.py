@@ -31,13 +31,21 @@ class Device:
     precision: str
     xla: bool  # which also means fixed shapes, since each shape is compiled anew
 
+    @property
+    def mode(self) -> str:
+        """Workers must agree on this: it decides the loss scale and the batches."""
+        return f"{self.precision}{', XLA' if self.xla else ''}"
+
     def __str__(self) -> str:
-        return f"{self.name}, {self.precision}{', XLA' if self.xla else ''}"
+        return f"{self.name}, {self.mode}"
 
 
 def choose_device(settings: RunSettings, placement: Placement) -> Device:
     """Call this before TensorFlow has run anything."""
-    gpus = find_gpus(placement.gpus)[: max(placement.gpus, 1)]
+    visible, count = find_gpus(placement.gpus), max(placement.gpus, 1)
+    # Under run.pl all workers see the same cards; under a scheduler, each sees only its own.
+    first = (placement.worker.number - 1) * count
+    gpus = visible[first : first + count] if len(visible) >= first + count else visible[:count]
     if tf.config.get_visible_devices("GPU") != gpus:
         tf.config.set_visible_devices(gpus, "GPU")
     name, precision = "CPU", "float32"

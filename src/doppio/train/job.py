@@ -59,7 +59,7 @@ def train(
                     f"the start would replace {experiment.model}. Move it, or use a new --dir."
                 )
             record.save(experiment)
-        team = meet(experiment.workers, placement.worker, newest, timeout)
+        team = meet(experiment.workers, placement.worker, device.mode, newest, timeout)
         try:
             with make_strategy(placement, team, timeout).scope():
                 loop = Loop(data, experiment, settings, device, placement, team.checkpoint)

@@ -67,7 +67,7 @@ class Loop:
             log.info("resuming from step %d", self._state.step)
         if device.precision != "float16":
             self._state.loss_scale = 1.0
-        elif not checkpoint:
+        elif self._state.loss_scale == 1:  # new, or from a card that needed no scaling
             self._state.loss_scale = _FLOAT16_FIRST_SCALE
         self._last_saved = self._state.seconds
         self._metrics = Metrics(experiment.metrics, self._epoch_size)

@@ -32,7 +32,7 @@ class Team:
     checkpoint: str | None  # the file that the chief resumes from
 
 
-def meet(folder: Path, worker: Part, checkpoint: str | None, timeout: float) -> Team:
+def meet(folder: Path, worker: Part, mode: str, checkpoint: str | None, timeout: float) -> Team:
     """`checkpoint` counts only from the chief, who is worker 1."""
     if worker.count == 1:
         return Team([], checkpoint)
@@ -50,10 +50,17 @@ def meet(folder: Path, worker: Part, checkpoint: str | None, timeout: float) -> 
             "address": os.environ.get("DOPPIO_WORKER_ADDRESS") or next(_own_addresses(), None),
             "port": reserved.getsockname()[1],
             "network": _network_name(),
+            "mode": mode,
             "checkpoint": checkpoint,
         }
         write_json(ours / f"{worker.number}.json", FORMAT, card)
         cards = _wait_for_all(ours, worker.count, timeout)
+    if len({card["mode"] for card in cards}) > 1:
+        modes = "; ".join(f"worker {n}: {card['mode']}" for n, card in enumerate(cards, 1))
+        raise DoppioError(
+            f"the workers' devices would compute differently ({modes}). Ask for one kind of "
+            "card, or choose what all can do with --set precision=float16,xla=true."
+        )
     one_machine = len({card["network"] for card in cards}) == 1
     hosts = ["127.0.0.1" if one_machine else card["address"] for card in cards]
     if None in hosts:

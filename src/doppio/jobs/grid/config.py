@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _LINE = re.compile(
     r"|default\s+(?P<default_key>[\w-]+)=(?P<default>\S+)"
 )
 
+Warn = Callable[[str], None] | None
+
 
 @dataclass
 class QueueConfig:
@@ -24,18 +27,20 @@ class QueueConfig:
     texts: dict[tuple[str, str], str] = field(default_factory=dict)  # by key and value, or "*"
 
     @classmethod
-    def load(cls, named: str, usual: Path, built_in: str) -> QueueConfig:
+    def load(cls, named: str, usual: Path, built_in: str, warn: Warn = None) -> QueueConfig:
         path = Path(named) if named else usual
         if not named and not path.exists():
             return cls.parse(built_in, f"the built-in settings (there is no {usual})")
         try:
-            return cls.parse(path.read_text(encoding="utf-8-sig"), str(path))
+            return cls.parse(path.read_text(encoding="utf-8-sig"), str(path), warn)
         except (OSError, UnicodeDecodeError) as error:
             raise DoppioError(f"cannot read the configuration {path}: {error}") from None
 
     @classmethod
-    def parse(cls, text: str, origin: str) -> QueueConfig:
+    def parse(cls, text: str, origin: str, warn: Warn = None) -> QueueConfig:
+        """With `warn`, a * option that lacks $0 is no error."""
         config = cls(origin)
+        announced: dict[str, str] = {}
         for number, written in enumerate(text.split("\n"), 1):
             if not (line := written.partition("#")[0].strip()):
                 continue
@@ -48,13 +53,19 @@ class QueueConfig:
             if found["command"]:
                 config.command = found["command"]
             elif found["default"]:
-                config.defaults[_key(found["default_key"])] = found["default"]
-            elif found["value"] == "*" and "$0" not in found["text"]:
-                raise DoppioError(
-                    f"{origin}, line {number}: the text of a * option needs $0, for the value."
-                )
+                announced[_key(found["default_key"])] = found["default"]
             else:
-                config.texts[_key(found["key"]), found["value"]] = found["text"]
+                key = _key(found["key"])
+                config.texts[key, found["value"]] = found["text"]
+                if key in announced:  # a default reaches only the options below it
+                    config.defaults[key] = announced[key]
+                if found["value"] == "*" and "$0" not in found["text"]:
+                    fault = (
+                        f"{origin}, line {number}: the text of a * option needs $0, for the value."
+                    )
+                    if warn is None:
+                        raise DoppioError(fault)
+                    warn(fault)
         if not config.command:
             raise DoppioError(f"{origin} has no `command` line, such as `command qsub -cwd`.")
         return config
@@ -62,10 +73,9 @@ class QueueConfig:
     def arguments(self, options: list[tuple[str, ...]]) -> str:
         """Shell text: the defaults, then the options in order, since a scheduler takes the last."""
         given = {_key(flag): option for option in options if (flag := option[0]).startswith("--")}
-        covered = {key for key, _ in self.texts}
-        parts = [self._text(k, v) for k, v in self.defaults.items() if k in covered - given.keys()]
+        parts = [self._text(k, v) for k, v in self.defaults.items() if k not in given]
         for option in options:
-            if not option[0].startswith("--"):
+            if len(option) == 1 or not option[0].startswith("--"):
                 parts.append(shlex.join(option))
             elif given[_key(option[0])] is option:
                 parts.append(self._text(_key(option[0]), option[1]))

@@ -31,12 +31,12 @@ class GridEngine(Scheduler):
         option gpu=0
         option gpu=* -l gpu=$0 -q *.q
     """
+    forgives_config = False
     export_all, name_flag = "-V", "-N"
     index_variable = "SGE_TASK_ID"
     unreachable_words = re.compile(
         "commlib error|gdi request|unable to (send message to|contact) qmaster"
     )
-    job_id_pattern = re.compile(r"(?m)^(?:Your job(?:-array)? )?(\d+)(?:\.\d+-\d+:\d+)?(?: \(|$)")
     gpu_request_pattern = re.compile(r"[ ,'\"](?:gpus?|g)=(\d+)")
 
     def submit_arguments(self, submission: Submission) -> list[str]:
@@ -44,9 +44,13 @@ class GridEngine(Scheduler):
         if indexes := submission.indexes:
             arguments += ["-t", f"{indexes[0]}-{indexes[-1]}"]
             arguments += ["-tc", str(submission.most_at_once)] if submission.most_at_once else []
-        if submission.warn_before_kill:
-            arguments.append("-notify")
+        if submission.resubmits:
+            arguments.append("-notify")  # SIGUSR2 comes before the kill, so the job can save
         return [*arguments, submission.script]
+
+    def job_id(self, submit_output: str) -> str | None:
+        pattern = r"(?m)^(?:Your job(?:-array)? )?(\d+)(?:\.\d+-\d+:\d+)?(?: \(|$)"
+        return found[1] if (found := re.search(pattern, submit_output)) else None
 
     def listed(self, job: str) -> dict[int, Report]:
         result = self.call(["qstat", "-xml"])

@@ -60,6 +60,7 @@ class JobFiles:
         lines = [
             "#!/bin/bash",
             f"cd {_quote(str(Path.cwd()))} || exit 1",
+            f"mkdir -p -- {_quote(str(self._sync))}",
             f"exec >>{_quote(str(self.output))} 2>&1",
             *(f"export {key}={_quote(value)}" for key, value in sorted(forwarded.items())),
             f"_job_tasks=({numbers})",

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
-import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from doppio.errors import DoppioError
+from doppio.files import NFS_DELAY_SECONDS
 from doppio.jobs import launcher, logs
-from doppio.jobs.grid.config import QueueConfig
 from doppio.jobs.grid.job_files import JobFiles
-from doppio.jobs.grid.scheduler import Phase, Scheduler, Submission, UnreachableError
+from doppio.jobs.grid.scheduler import Phase, Scheduler, UnreachableError
+from doppio.jobs.grid.submit_line import SubmitLine
 from doppio.jobs.grid.watch import QUERY_GAP, Outcome, Watch
 from doppio.jobs.processes import stop_requests
 from doppio.jobs.request import Request
@@ -32,17 +31,6 @@ each task's number is put for JOB. The job runs in this folder, after sourcing .
 
 example: {{name}} --mem 2G JOB=1:4 exp/log/count.JOB.log wc -l data/part.JOB '>' exp/count.JOB"""
 
-# -sync is among them because the launcher waits anyway, and must be able to withdraw the job.
-_OWN_OPTIONS = (
-    "--config",
-    "--literal",
-    "--gang",
-    "--resubmit",
-    "--max-jobs-run",
-    "-tc",
-    "-sync",
-    "-V",
-)
 _LONGEST_RETRY_GAP = 20.0
 _LEAVING_SECONDS = 45  # Slurm kills 30 s after it has warned
 
@@ -65,14 +53,12 @@ class _Launch:
         self._scheduler, self._request, self._voice, self._stops = scheduler, request, voice, stops
         self._gang, self._progress_folder = request.switch("--gang"), request.last("--resubmit")
         self._failures = launcher.Failures(voice, request)
-        named = request.last("--config")
-        config = QueueConfig.load(named, scheduler.config_file, scheduler.built_in_config)
-        self._command = config.command
-        self._arguments = config.arguments([o for o in request.options if o[0] not in _OWN_OPTIONS])
-        if ("-V",) in request.options:
-            self._arguments += f" {scheduler.export_all}"
-        # In the job, this variable must mean that the scheduler has assigned a card.
-        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+        self._line = SubmitLine(scheduler, request, voice.warn)
+        # In the job, the first must mean that the scheduler has assigned a card. The others are
+        # a user's filters, which could hide the job.
+        for name in list(os.environ):
+            if name.startswith(("CUDA_VISIBLE_DEVICES", "SQUEUE_", "SCANCEL_")):
+                del os.environ[name]
 
     def run(self) -> int:
         tasks = launcher.tasks_to_run(self._request)
@@ -85,9 +71,10 @@ class _Launch:
                 files.clean_up()
             if not out_of_time or self._stops:
                 break
-            if not self._has_progressed(progress) or self._failures.count:
+            if self._failures.count or not self._has_progressed(progress):
+                why = "another task failed" if self._failures.count else "it saved nothing new"
                 for task, outcome in out_of_time.items():
-                    self._fail(task, outcome, "; not submitted again, as it saved nothing new")
+                    self._fail(task, outcome, f"; not submitted again, as {why}")
                 break
             reason = next(iter(out_of_time.values())).reason
             self._voice.say(f"job {job} ended ({reason}); submitting it again")
@@ -102,13 +89,8 @@ class _Launch:
         gap = QUERY_GAP
         while not self._stops:
             files = JobFiles(self._request, tasks)
-            line = self._submit_line(files)
-            asked = self._scheduler.gpu_request_pattern.findall(line) or [
-                self._request.last("--gpu")
-            ]
-            files.write(
-                self._scheduler.index_variable, int(asked[-1]) if asked[-1].isdecimal() else 0, line
-            )
+            line = self._line.text(files)
+            files.write(self._scheduler.index_variable, self._line.gpus, line)
             try:
                 result = self._scheduler.call(["sh", "-fc", line])
             except UnreachableError as error:
@@ -119,10 +101,8 @@ class _Launch:
                 self._sleep(gap)
                 gap = min(1.5 * gap, _LONGEST_RETRY_GAP)
                 continue
-            if result.returncode == 0 and (
-                job := self._scheduler.job_id_pattern.search(result.stdout)
-            ):
-                return files, job[1]
+            if not result.returncode and (job := self._scheduler.job_id(result.stdout)):
+                return files, job
             files.withdraw()
             files.clean_up()
             said = "".join(f"\n  {text}" for text in (result.stdout + result.stderr).splitlines())
@@ -133,20 +113,6 @@ class _Launch:
             )
         return None
 
-    def _submit_line(self, files: JobFiles) -> str:
-        # The script sends its output there itself, where the path would be syntax to a scheduler.
-        output = os.devnull if re.search(r"[,:$%\\]|^~", str(files.output)) else str(files.output)
-        submission = Submission(
-            str(files.script.absolute()),
-            output,
-            files.indexes if len(files.indexes) > 1 else None,
-            self._request.most_at_once,
-            warn_before_kill=bool(self._progress_folder),
-        )
-        name = f"{self._scheduler.name_flag} {files.job_name}"  # before any of the user's own
-        last = shlex.join(self._scheduler.submit_arguments(submission))
-        return " ".join(filter(None, (self._command, name, self._arguments, last)))
-
     def _follow(self, files: JobFiles, job: str, tasks: list[int]) -> dict[int, Outcome]:
         """Return the tasks that ran out of time and may be submitted again."""
         numbers = dict(zip(files.indexes, tasks, strict=True))
@@ -154,9 +120,8 @@ class _Launch:
         out_of_time: dict[int, Outcome] = {}
         try:
             while watch.open_tasks and not self._stops:
-                for task, outcome in watch.outcomes(
-                    files.read_done(watch.open_tasks), self._has_footer
-                ):
+                done = files.read_done(watch.open_tasks)
+                for task, outcome in watch.outcomes(done, self._has_footer):
                     if outcome.out_of_time and self._progress_folder:
                         out_of_time[task] = outcome
                     elif not outcome.succeeded:
@@ -166,9 +131,10 @@ class _Launch:
                 self._sleep(watch.pause)
                 watch.ask_if_due()
         finally:
-            if watch.open_tasks or watch.has_stuck_tasks:
+            if watch.open_tasks or watch.has_loose_ends:
                 files.withdraw()
-                self._cancel(job)
+                if self._cancel(job) and watch.open_tasks:
+                    self._wait_until_gone(job)
         return out_of_time
 
     def _has_footer(self, task: int) -> bool:
@@ -187,23 +153,25 @@ class _Launch:
                 log.parent.mkdir(parents=True, exist_ok=True)
                 logs.append(log, f"# {self._voice.name}: {outcome.reason}\n")
 
-    def _cancel(self, job: str) -> None:
-        """Withdraw the job, and wait for it to go, so that a rerun does not meet it."""
+    def _cancel(self, job: str) -> bool:
         told = False
         while True:
             try:
                 self._scheduler.cancel(job)
-                break
+                return True
             except UnreachableError as error:
                 if self._stops.count("SIGINT") > 1:
                     self._voice.say(f"job {job} may still be running: delete it by hand")
-                    return
+                    return False
                 if not told:
                     self._voice.say(
                         f"waiting to withdraw job {job} ({error}); Ctrl-C twice gives up"
                     )
                 told = True
                 time.sleep(QUERY_GAP)
+
+    def _wait_until_gone(self, job: str) -> None:
+        """So that a rerun does not meet it."""
         deadline = time.monotonic() + _LEAVING_SECONDS
         with contextlib.suppress(UnreachableError):
             while time.monotonic() < deadline and self._stops.count("SIGINT") < 2:
@@ -219,11 +187,12 @@ class _Launch:
         return set()
 
     def _has_progressed(self, before: set[tuple[str, int]]) -> bool:
-        for _ in range(3):  # NFS may show it late
-            if self._progress() - before:
-                return True
-            self._sleep(QUERY_GAP)
-        return False
+        deadline = time.monotonic() + NFS_DELAY_SECONDS
+        while not self._progress() - before:
+            if self._stops or time.monotonic() > deadline:
+                return False
+            self._sleep(1)
+        return True
 
     def _sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds

@@ -46,7 +46,7 @@ class Submission:
     output: str
     indexes: range | None  # of an array
     most_at_once: int | None
-    warn_before_kill: bool
+    resubmits: bool  # the launcher will itself submit it again if it is cut off
 
 
 class Scheduler:
@@ -55,14 +55,17 @@ class Scheduler:
     launcher: ClassVar[str]
     config_file: ClassVar[Path]
     built_in_config: ClassVar[str]
+    forgives_config: ClassVar[bool]  # only warns of a * option with no $0, as Kaldi's does
     export_all: ClassVar[str]  # what Kaldi's -V means
     name_flag: ClassVar[str]
     index_variable: ClassVar[str]
     unreachable_words: ClassVar[re.Pattern[str]]
-    job_id_pattern: ClassVar[re.Pattern[str]]
     gpu_request_pattern: ClassVar[re.Pattern[str]]
 
     def submit_arguments(self, submission: Submission) -> list[str]:
+        raise NotImplementedError
+
+    def job_id(self, submit_output: str) -> str | None:
         raise NotImplementedError
 
     def listed(self, job: str) -> dict[int, Report]:

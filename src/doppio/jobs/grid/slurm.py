@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
@@ -38,15 +39,15 @@ class Slurm(Scheduler):
         option gpu=0 -p shared
         option gpu=* -p gpu --gres=gpu:$0 --time 4:0:0
     """
+    forgives_config = True
     export_all, name_flag = "--export=ALL", "-J"
     index_variable = "SLURM_ARRAY_TASK_ID"
     unreachable_words = re.compile(
         "Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted"
         "|temporarily (unable|unavailable)|in standby mode"
     )
-    job_id_pattern = re.compile(r"(?m)^(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?$")
     gpu_request_pattern = re.compile(
-        r"(?:gpu(?::[A-Za-z]\w*)?:| -G ?| --gpus(?:-per-\w+)?[= ])(\d+)"
+        r"(?:gpu:| -G ?| --gpus(?:-per-\w+)?[= ])(?:[\w.]+:)?(\d+)(?![\w.:])"
     )
 
     def submit_arguments(self, submission: Submission) -> list[str]:
@@ -54,7 +55,16 @@ class Slurm(Scheduler):
         if indexes := submission.indexes:
             limit = f"%{submission.most_at_once}" if submission.most_at_once else ""
             arguments.append(f"--array={indexes[0]}-{indexes[-1]}{limit}")
+        if submission.resubmits:
+            arguments.append("--no-requeue")
         return [*arguments, submission.script]
+
+    def job_id(self, submit_output: str) -> str | None:
+        pattern = r"(?m)^(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?$"
+        found = re.search(pattern, submit_output)
+        if found and found[2]:  # sbatch -M: the id means nothing on the local cluster
+            os.environ["SLURM_CLUSTERS"] = found[2]
+        return found[1] if found else None
 
     def listed(self, job: str) -> dict[int, Report]:
         columns = "arraytaskid:200,state:30,exit_code:12,reason:200"
@@ -62,9 +72,9 @@ class Slurm(Scheduler):
         if result.returncode and "Invalid job id" not in result.stderr:
             raise UnreachableError(result.stderr.strip())
         reports: dict[int, Report] = {}
-        for line in result.stdout.splitlines():
-            indexes, state, wait_status, *reason = line.split()
-            report = _report(state, signal=int(wait_status) & 0x7F, why=" ".join(reason))
+        rows = re.findall(r"(?m)^(\S+) +([A-Z_]+) +(\d+) +(.*?) *$", result.stdout)
+        for indexes, state, wait_status, reason in rows:
+            report = _report(state, signal=int(wait_status) & 0x7F, why=reason)
             reports |= dict.fromkeys(parse_indexes(indexes), report)
         return reports
 
@@ -86,7 +96,9 @@ class Slurm(Scheduler):
 def _report(state: str, signal: int, why: str) -> Report:
     if state in _ENDINGS:
         reason = f"{_ENDINGS[state]}: Slurm says {state}"
-        return Report(Phase.ENDED, reason, out_of_time=state in ("TIMEOUT", "PREEMPTED"))
+        return Report(
+            Phase.ENDED, reason, out_of_time=state in ("TIMEOUT", "PREEMPTED", "NODE_FAIL")
+        )
     if state == "FAILED" and signal:
         return Report(Phase.ENDED, f"killed or never started: Slurm says FAILED, signal {signal}")
     if state in ("COMPLETED", "FAILED"):

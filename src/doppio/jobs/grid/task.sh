@@ -28,7 +28,8 @@ _job_claim_cards() {
   done
   echo "the job asked for $_job_gpus GPU(s), but only ${#claimed[@]} can be claimed in $locks" \
     "on $HOSTNAME. Check that the scheduler's count of GPUs there is right, and that it has flock."
-  return 1
+  export CUDA_VISIBLE_DEVICES=
+  [[ ${DOPPIO_ALLOW_CPU:-} == 1 ]]
 }
 
 _job_choose_cards() {
@@ -45,7 +46,8 @@ _job_choose_cards() {
 _job_assigned=${CUDA_VISIBLE_DEVICES:-${SGE_HGR_gpu:-}}
 _job_assigned=${_job_assigned//gpu/} _job_assigned=${_job_assigned// /,}
 _job_began=$(date +%s) _job_signal=
-mkdir -p -- "$(dirname -- "$_job_log")" "$(dirname -- "$_job_sync")"
+mkdir -p -- "$(dirname -- "$_job_log")"
+rm -f -- "$_job_sync.done.$_job_task" # from before the scheduler put it back in the queue
 {
   echo "# Running on $HOSTNAME"
   echo "# Started at $(date)"

@@ -5,6 +5,7 @@ The clock and the scheduler are handed in, so this holds no waiting of its own.
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ class Watch:
         self._unreachable = False
         self._explain_at = self._began + _EXPLAIN_WAIT_AFTER
         self._wait_explained = ""
-        self.has_stuck_tasks = False
+        self.has_loose_ends = False  # tasks that were given up on, but may still be there
 
     @property
     def open_tasks(self) -> list[int]:
@@ -83,20 +84,23 @@ class Watch:
         """Yield the tasks whose end is now certain, by number."""
         for index, task in list(self._open.items()):
             number = self._numbers[index]
-            if task.done is None and number in done:
-                task.done, task.done_at = done[number], self._clock()
-            # Files arrive in any order over NFS, and whoever reads on needs them all.
-            if (
-                task.done
-                and not footer_visible(number)
-                and self._clock() < task.done_at + _NFS_GRACE
-            ):
-                continue
-            if (
-                outcome := self._after_done(task, task.done)
-                if task.done
-                else self._without_done(task)
-            ):
+            now = self._clock()
+            # A task that the scheduler has put back in the queue removes its done file on restart.
+            requeued = task.report.phase is Phase.WAITING and self._listed_at > task.done_at
+            if task.done != done.get(number) or (requeued and not task.unlisted):
+                task.done = done.get(number)
+                task.done_at = now if task.done else math.inf
+            if task.done is None:
+                outcome = self._without_done(task)
+            elif footer_visible(number) or now > task.done_at + _NFS_GRACE:
+                outcome = self._after_done(task, task.done)
+            else:
+                continue  # files arrive in any order over NFS, and whoever reads on needs them all
+            if outcome:
+                unsure = task.report.phase is not Phase.ENDED and (
+                    not task.done or task.done.signal
+                )
+                self.has_loose_ends |= bool(unsure) and not outcome.succeeded
                 del self._open[index]
                 yield number, outcome
 
@@ -119,7 +123,6 @@ class Watch:
     def _without_done(self, task: _Task) -> Outcome | None:
         report, waited = task.report, self._clock() - task.left_at
         if report.phase in (Phase.STUCK, Phase.ENDED) and report.reason:
-            self.has_stuck_tasks |= report.phase is Phase.STUCK
             return Outcome(False, report.reason, report.out_of_time, wrote_footer=False)
         if report.phase is Phase.ENDED:
             if waited < _NFS_GRACE:
@@ -169,7 +172,9 @@ class Watch:
         all_wait = all(task.report == Report(Phase.WAITING) and not task.done for task in tasks)
         if all_wait and self._listed_at >= self._explain_at:
             return self._explain, 0
-        return self._list, 0 if any(task.done for task in tasks) else usual
+        return self._list, 0 if any(
+            task.done and task.report.phase is not Phase.WAITING for task in tasks
+        ) else usual
 
     def _list(self) -> None:
         self._note_listed(self._scheduler.listed(self._job))
@@ -201,7 +206,9 @@ class Watch:
             self._say_why_waiting(reasons.get(0, "the scheduler gives no reason"))
 
     def _account(self) -> None:
-        records = self._scheduler.accounted(self._job)
+        records = None
+        with contextlib.suppress(UnreachableError):  # qacct can be too slow to use at a large site
+            records = self._scheduler.accounted(self._job)
         self._accounted_at, self._has_accounting = self._clock(), records is not None
         for index, report in (records or {}).items():
             if index in self._open and self._open[index].unlisted:

@@ -1,0 +1,59 @@
+"""Builds the qsub or sbatch command from a launcher's options and its configuration."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from os import devnull
+
+from doppio.jobs.grid.config import QueueConfig
+from doppio.jobs.grid.job_files import JobFiles
+from doppio.jobs.grid.scheduler import Scheduler, Submission
+from doppio.jobs.request import Request
+
+# -sync is dropped because the launcher waits anyway, and must be able to withdraw the job.
+_NOT_PASSED_ON = {"--config", "--literal", "--gang", "--resubmit", "--max-jobs-run", "-tc", "-sync"}
+
+
+class SubmitLine:
+    def __init__(self, scheduler: Scheduler, request: Request, warn: Callable[[str], None]) -> None:
+        self._scheduler, self._request = scheduler, request
+        config = QueueConfig.load(
+            request.last("--config"),
+            scheduler.config_file,
+            scheduler.built_in_config,
+            warn if scheduler.forgives_config else None,
+        )
+        limit = config.defaults.pop("max_jobs_run", None)  # taken out: only arrays may have it
+        if limit and not request.values("--max-jobs-run", "-tc"):
+            self._request = replace(request, options=[*request.options, ("-tc", limit)])
+        options = [
+            (scheduler.export_all,) if option == ("-V",) else option
+            for option in request.options
+            if option[0] not in _NOT_PASSED_ON
+        ]
+        self._command, self._arguments = config.command, config.arguments(options)
+
+    @property
+    def gpus(self) -> int:
+        """How many the job asks for, by any of the usual spellings."""
+        found = self._scheduler.gpu_request_pattern.findall(f"{self._command} {self._arguments}")
+        count = found[-1] if found else self._request.last("--gpu")
+        return int(count) if count.isdecimal() else 0
+
+    def text(self, files: JobFiles) -> str:
+        # The script sends its output there itself. The scheduler is left out of it if the path
+        # would be syntax, or if the folder is so new that a node may not see it yet.
+        safe = files.output.parent.is_dir() and not re.search(r"[,:$%\\]|^~", str(files.output))
+        submission = Submission(
+            str(files.script.absolute()),
+            str(files.output) if safe else devnull,
+            files.indexes if len(files.indexes) > 1 else None,
+            self._request.most_at_once,
+            resubmits=bool(self._request.last("--resubmit")),
+        )
+        name = f"{self._scheduler.name_flag} {files.job_name}"  # before any of the user's own
+        last = shlex.join(self._scheduler.submit_arguments(submission))
+        return " ".join(filter(None, (self._command, name, self._arguments, last)))

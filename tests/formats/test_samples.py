@@ -1,0 +1,38 @@
+"""What users have stored keeps working."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import lines_of, run
+
+import doppio
+
+SAMPLES = sorted(Path(__file__).parent.glob("v*"))
+
+
+@pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
+def sample(request):
+    return request.param
+
+
+def test_the_model_folder_translates_as_it_did(sample):
+    translator = doppio.Translator.load(sample / "model/final")
+    sources = lines_of(sample / "corpus/test/text.en")
+    assert translator.translate(sources) == lines_of(sample / "model/decode_test/hyp.txt")
+
+
+def test_the_stages_are_up_to_date_and_training_goes_on(sample, checkout, tmp_path):
+    recipe = shutil.copytree(checkout, tmp_path / "recipe", symlinks=True)
+    shutil.copytree(sample, recipe, dirs_exist_ok=True)
+    assert run("bash", "run.sh", "--dir", "model", cwd=recipe).count(": up to date") == 8
+    longer = ["--dir", "model", "--set", "max_steps=310", "--stop-stage", "5"]
+    assert "resuming from step 121" in run("bash", "run.sh", *longer, cwd=recipe)
+
+
+def test_a_newer_format_is_refused(sample, tmp_path):
+    path = shutil.copytree(sample / "model/final", tmp_path / "final") / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1000}))
+    with pytest.raises(doppio.DoppioError, match=r"format version 1000.*Upgrade Doppio"):
+        doppio.Translator.load(path.parent)
