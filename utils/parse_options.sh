@@ -52,7 +52,7 @@ while (($#)); do
       if [[ ${!_po_name} =~ ^(true|false)$ && ! $2 =~ ^(true|false)$ ]]; then
         _po_fail "expected \"true\" or \"false\": $1 $2" >&2
       fi
-      printf -v "$_po_name" %s "$2"
+      eval "$_po_name=\$2" # the name was checked above, and the value is not expanded again
       shift 2
       ;;
     *) break ;;
