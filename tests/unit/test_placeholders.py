@@ -67,6 +67,7 @@ def test_the_target_gets_the_sources_slots_and_keeps_its_own_as_text():
         ("%s saved", "gespeichert", "%s gespeichert"),
         ("a <b>red</b> dog", "ein [close1] roter [open1] Hund", "ein <b>roter</b> Hund"),
         ("a <b>red</b> dog", "ein ro+ ter Hund", "ein <b>roter</b> Hund"),
+        ("a b c <b>d</b> e f g h", "eins zwei", "eins <b>zwei</b>"),
         ("see www.a.org now", "siehe + [var1] + jetzt", "siehe www.a.org jetzt"),
         ("the %s server", "der [var1] +-+ Server", "der %s-Server"),
     ],

@@ -90,6 +90,8 @@ def _insert(units: list[Unit], originals: list[_Original], number: int) -> None:
 
     def misfit(index: int) -> float:
         distance = abs(text_before[index] / max(text_before[-1], 1) - original.place)
+        if number and index == first and original.place > originals[number - 1].place:
+            distance += 1  # the source has text between the two, so a tag should not be left empty
         if not 0 < index < len(units) or not units[index].glued:
             return distance
         inside_word = units[index - 1].kind == units[index].kind == "word"
