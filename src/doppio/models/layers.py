@@ -62,7 +62,7 @@ class LayerNorm(Layer):
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]
 def _standardize(rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """Zero mean and unit variance. The closed-form gradient passes over memory half as often."""
+    """Zero mean and unit variance. The closed-form gradient makes fewer passes over memory."""
     centered = rows - tf.reduce_mean(rows, 1, keepdims=True)
     factor = tf.math.rsqrt(tf.reduce_mean(tf.square(centered), 1, keepdims=True) + NORM_EPSILON)
     result = centered * factor

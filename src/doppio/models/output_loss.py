@@ -1,6 +1,6 @@
 """The output layer and its label-smoothed cross-entropy, as one operation.
 
-The [tokens, vocabulary] tensors are a third of a small model's work. Here the forward pass
+The [tokens, vocabulary] tensors are a large part of a small model's work. Here the forward pass
 makes the logits and one softmax, and the backward pass makes no such tensor at all: the
 one-hot and uniform parts of the target are applied to the small factors instead.
 """

@@ -1,8 +1,8 @@
 """Adam, and Muon for the layers' matrices. The tests hold both equal to Keras's.
 
-Keras's own build several thousand small operations for a small model, which then spends a
-sixth of each step in them. Here Adam is TensorFlow's fused kernel, and Muon treats all the
-matrices of one shape at once.
+Keras's own build thousands of small operations, which are slow to trace, and would decide the
+names in checkpoints. Here Adam is TensorFlow's fused kernel, and Muon treats all the matrices
+of one shape at once.
 """
 
 from __future__ import annotations
