@@ -54,7 +54,8 @@ def test_a_bad_answer_leaves_nothing_and_a_rerun_recovers(served, tmp_path, answ
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("a.en.gz", PACKED), ("a.en.gz", gzip.compress(TEXT, 1)), ("a.en", TEXT)]
+    ("name", "content"),
+    [("a.en.gz", PACKED), ("a.en.gz", gzip.compress(TEXT, 1, mtime=0)), ("a.en", TEXT)],
 )
 def test_a_file_already_there_is_checked_and_used(served, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
