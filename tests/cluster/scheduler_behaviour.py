@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+import yaml
 from beds import HOLD, written
 from support import (
     ROOT,
@@ -24,6 +25,8 @@ from support import (
     wait_until,
     write_corpus,
 )
+
+from doppio.files import sha256
 
 
 class SchedulerBehaviour:
@@ -46,8 +49,14 @@ class SchedulerBehaviour:
         (checkout / "cmd.sh").write_text(cmd_sh + commands(cmd_sh))
         settings = SMALL | {"max_epochs": 0, "shards": 3} | settings
         source = write_corpus(checkout / "toy", 300)
+        files = [
+            {"name": path.name, "url": path.as_uri(), "sha256": sha256(path)}
+            for path in checkout.glob("toy.*")
+        ]
+        listing = {"name": "toy", "train": ["toy"], "files": files}
+        (checkout / "local/corpus.yaml").write_text(yaml.safe_dump(listing))
         overrides = ",".join(f"{key}={value}" for key, value in settings.items())
-        options = ["--train", source, "--data", "d 中", "--dir", "e", "--set", overrides, *options]
+        options = ["--data", "d 中", "--dir", "e", "--set", overrides, *options]
         environment = self.bed.environment | {"DOPPIO_ALLOW_CPU": "1"}
         output = run("bash", "run.sh", *options, cwd=checkout, env=environment)
 

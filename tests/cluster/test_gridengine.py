@@ -18,7 +18,10 @@ class TestGridEngine(SchedulerBehaviour):
             shipped = re.findall(r'(?m)^# (export .*"queue.pl .*\n)', cmd_sh)[:4]
             return "".join(shipped) + 'cuda_cmd+=" -l h_rt=40"\n'
 
-        before = self.bed.ask("qacct -j")
+        def accounted():
+            return re.findall(r"(?s)qname +(\S+).*?jobname +(\S+)", self.bed.ask("qacct -j"))
+
+        before = len(accounted())
         budget = {"max_steps": 0, "max_minutes": 0.7, "checkpoint_steps": 10**6, "report_steps": 99}
         output = self.run_recipe(checkout, commands, **budget)
 
@@ -26,9 +29,8 @@ class TestGridEngine(SchedulerBehaviour):
         assert "resuming from step" in output
         steps = [json.loads(line)["step"] for line in lines_of(checkout / "e/metrics.jsonl")]
         assert steps == sorted(set(steps))
-        records = self.bed.ask("qacct -j").removeprefix(before)
-        ran = set(re.findall(r"(?s)qname +(\w+).*?jobname +(\w+)", records))
-        on_cpus = "import tokenize bpe_learn bpe_apply shard export score score_report"
+        ran = set(accounted()[before:])
+        on_cpus = "download import tokenize bpe_learn bpe_apply shard export score score_report"
         expected = {("CPU_QUEUE", name) for name in on_cpus.split()}
         assert ran == expected | {("GPU_QUEUE", "train"), ("GPU_QUEUE", "decode")}
 
