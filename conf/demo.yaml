@@ -11,4 +11,5 @@ dropout: 0.1
 optimizer: muon
 batch_tokens: 1024
 max_epochs: 8
+min_steps: 300
 checkpoint_steps: 100

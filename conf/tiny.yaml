@@ -12,4 +12,5 @@ tie_embeddings: true
 optimizer: muon
 batch_tokens: 1200
 max_epochs: 20
+min_steps: 300
 checkpoint_steps: 100

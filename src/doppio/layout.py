@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,14 @@ class SplitFolder:
 
     def dropped(self, step: str) -> Path:
         return self.path / f"dropped.{step}.jsonl"
+
+    def references(self, language: str) -> list[Path]:
+        """The text, then any further references: `text.de`, `ref2.de`, `ref3.de`."""
+        further = (self.reference(language, number) for number in itertools.count(2))
+        return [self.text(language), *itertools.takewhile(Path.is_file, further)]
+
+    def reference(self, language: str, number: int) -> Path:
+        return self.path / f"ref{number}.{language}"
 
     @property
     def origins(self) -> Path:
@@ -47,6 +56,14 @@ class DataFolder:
     @property
     def options(self) -> Path:
         return self.path / "options.json"
+
+    @property
+    def cleaning(self) -> Path:
+        return self.path / "cleaning.json"
+
+    @property
+    def dropped(self) -> Path:
+        return self.path / "dropped.jsonl"
 
     @property
     def lang(self) -> Path:

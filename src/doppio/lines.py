@@ -7,6 +7,7 @@ import codecs
 import gzip
 import lzma
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
@@ -29,6 +30,11 @@ _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 def one_line(text: str) -> str:
     """Put a space for each character that some other tool would take for a line end."""
     return _LINE_BREAKS.sub(" ", text)
+
+
+def printable(text: str) -> str:
+    """An escape character in users' text must not steer the terminal."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def open_bytes(path: Path) -> BufferedIOBase:

@@ -11,19 +11,40 @@ class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
+# For settings that format 1 lacked, the values that do what it did, where the defaults do not.
+AS_IN_FORMAT_1 = {"drop_wrong_script": False, "split_cjk": False, "min_steps": 0}
+
+
 class ImportSettings(Group):
     held_out: int = Field(1000, ge=1)  # pairs for dev, and for test, where none are given
+    drop_empty: bool = True  # pairs with a blank side
     drop_duplicates: bool = True
     drop_overlap: bool = True  # training pairs whose source is in dev or test
 
 
 class CleanSettings(Group):
-    max_length: int = Field(200, ge=8)  # tokens on either side, before and after BPE
+    max_length: int = Field(200, ge=0)  # tokens on either side, before and after BPE; 0 keeps all
     max_length_ratio: float = Field(9.0, ge=0)  # of the sides' characters; 0 keeps all
+    drop_wrong_script: bool = True
+    max_dropped: float = Field(0.5, ge=0, le=1)  # a larger share of faulty pairs stops the run
+    split_cjk: bool = True  # Chinese and Japanese by character, with no spaces between them
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if 0 < self.max_length < 8:
+            raise ValueError(f"max_length must be 8 or more, or 0, not {self.max_length}")
+        return self
+
+    @property
+    def longest_input(self) -> int:
+        """In pieces. Longer lines are cut before they are translated."""
+        return self.max_length or 1024
 
 
 class VocabularySettings(Group):
+    vocabulary: Literal["bpe", "word", "char"] = "bpe"
     bpe_merges: int = Field(8000, ge=0)
+    vocabulary_size: int = Field(30000, ge=5)  # of each language, under vocabulary=word
 
 
 class ShardSettings(Group):
@@ -75,6 +96,7 @@ class Budget(Group):
     max_steps: int = Field(0, ge=0)
     max_epochs: int = Field(0, ge=0)
     max_minutes: float = Field(0.0, ge=0)
+    min_steps: int = Field(0, ge=0)  # stretches max_epochs, where an epoch is very few steps
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:

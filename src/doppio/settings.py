@@ -98,6 +98,8 @@ def parse_overrides(text: str) -> dict[str, Any]:
 def load_settings(preset: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
     values, places = read_yaml(preset)
     overrides = overrides or {}
+    if "max_epochs" in overrides:
+        values.pop("min_steps", None)  # it belongs to the preset's own number of epochs
     return build_settings({**values, **overrides}, places | dict.fromkeys(overrides, "--set"))
 
 

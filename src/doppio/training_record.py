@@ -10,6 +10,7 @@ from typing import Any
 from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import ExperimentFolder
+from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, build_settings, flatten
 
 FORMAT = 1
@@ -35,7 +36,8 @@ class TrainingRecord:
             return None
         saved = read_json(experiment.training, FORMAT)
         ending = saved["ending"] and Ending(**saved["ending"])
-        return cls(build_settings(saved["settings"]), saved["data_digest"], ending)
+        settings = build_settings(AS_IN_FORMAT_1 | saved["settings"])
+        return cls(settings, saved["data_digest"], ending)
 
     def save(self, experiment: ExperimentFolder) -> None:
         content = {

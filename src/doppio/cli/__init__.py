@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from doppio import progress
 from doppio.cli import recipe_commands, step_commands, user_commands
 from doppio.cli.command import Command
 from doppio.errors import DoppioError
@@ -63,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        if record.levelno < logging.INFO:
+        if record.levelno < progress.LEVEL:
             return record.getMessage()  # without the prefix, it stays in the job's log
         return f"{PREFIX}{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,12 @@ class Verdict:
     @property
     def reasons(self) -> list[str]:
         return self.other_settings + self.other_inputs + self.unfinished
+
+
+def stage_seconds(root: Path) -> dict[str, float]:
+    """How long each finished stage in a data or experiment folder took, as in {"3-bpe": 4.2}."""
+    stamps = {path.stem: read_json(path, FORMAT) for path in root.glob(f"{STAMPS}/*-*.json")}
+    return {name: saved["seconds"] for name, saved in sorted(stamps.items()) if "seconds" in saved}
 
 
 class Stamp:
@@ -93,6 +100,7 @@ class Stamp:
         old_stamp = read_json(self._path, FORMAT) if self.exists else None
         old_outputs = self._hashes.of(stage.outputs)
         write_json(self._path, FORMAT, content | {"outputs": None})
+        began = time.monotonic()
         try:
             yield
         except DoppioError:
@@ -106,7 +114,8 @@ class Stamp:
                 raise DoppioError(f"{stage} ended without writing {path}. See {stage.logs}.")
         outputs = self._hashes.of(stage.outputs)
         self.save_hashes()
-        write_json(self._path, FORMAT, content | {"outputs": outputs})
+        seconds = round(time.monotonic() - began, 1)
+        write_json(self._path, FORMAT, content | {"outputs": outputs, "seconds": seconds})
 
     def save_hashes(self) -> None:
         self._hashes.save()

@@ -15,10 +15,11 @@ from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
 from doppio.lines import DECOMPRESSORS
+from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, load_settings, parse_overrides
 
-FORMAT = 1
-_CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "downloads")
+FORMAT = 2
+_CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads")
 _LEAST_COUNTS = {"nj": 1, "num_gpus": 0, "num_workers": 1}
 _GENERIC_NAMES = ("train", "text", "corpus", "data")
 
@@ -39,6 +40,7 @@ class Options:
     train: list[str] = field(default_factory=list)
     dev: list[str] = field(default_factory=list)
     test: list[str] = field(default_factory=list)
+    reading: dict[str, str] = field(default_factory=dict)  # --format, --columns and --encoding
     set: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -68,7 +70,9 @@ class Options:
         values = asdict(self)
         del values["dir"]
         _save(self.experiment.options, values)
-        _save(self.data_folder.options, {key: values[key] for key in _CORPUS_OPTIONS})
+        inherited = _load(self.data_folder.options).get("set", {})
+        corpus = {key: values[key] for key in _CORPUS_OPTIONS}
+        _save(self.data_folder.options, corpus | {"set": inherited})
 
 
 def resolve_options(
@@ -82,7 +86,8 @@ def resolve_options(
     saved = _load(ExperimentFolder(Path(folder)).options)
 
     values = {**defaults, "data": f"data/{name}", "dir": folder, **from_data, **saved, **given}
-    values["set"] = saved.get("set", {}) | given.get("set", {})
+    inherited = _load(DataFolder(Path(values["data"])).options).get("set", {})
+    values["set"] = inherited | saved.get("set", {}) | given.get("set", {})
     options = Options(**values)
     if Path(options.data).resolve() == Path(options.dir).resolve():
         raise DoppioError(f"--data and --dir are both {options.dir}. Give each its own folder.")
@@ -146,7 +151,10 @@ def _default_name(values: Mapping[str, Any], corpus: str) -> str:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    return read_json(path, FORMAT) if path.is_file() else {}
+    saved = read_json(path, FORMAT) if path.is_file() else {}
+    if saved and "reading" not in saved:  # format 1, whose stages must give what they gave
+        saved |= {"reading": {}, "set": AS_IN_FORMAT_1 | saved.get("set", {})}
+    return saved
 
 
 def _save(path: Path, values: dict[str, Any]) -> None:

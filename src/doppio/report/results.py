@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import unicodedata
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 from doppio.corpus.pairs import Languages
 from doppio.files import read_json
 from doppio.layout import DataFolder, ExperimentFolder
-from doppio.lines import read_lines
+from doppio.lines import printable, read_lines
 from doppio.score.translation import FORMAT as SCORES_FORMAT
 from doppio.settings import Settings
 from doppio.version import __version__
@@ -84,9 +83,7 @@ class Results:
 
     def as_summary(self) -> str:
         blocks = [
-            "".join(
-                f"  {role + ':':13}{_printable(text)}\n" for role, text in row._asdict().items()
-            )
+            "".join(f"  {role + ':':13}{printable(text)}\n" for role, text in row._asdict().items())
             for row in self.examples[:4]
         ]
         return "\n".join([*blocks, self.as_text()])
@@ -94,8 +91,3 @@ class Results:
 
 def _read_metrics(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in read_lines(path)] if path.is_file() else []
-
-
-def _printable(text: str) -> str:
-    """An escape character in users' text must not steer the terminal."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)

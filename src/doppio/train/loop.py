@@ -141,7 +141,7 @@ class Loop:
 
     def _dev_loss(self) -> float:
         # Dev sets are not cleaned, and attention over a runaway line could exhaust the memory.
-        longest = _LONGEST_DEV_PAIR * self._settings.cleaning.max_length
+        longest = _LONGEST_DEV_PAIR * self._settings.cleaning.longest_input
         batches = self._dev.one_pass()
         return self._stepper.cross_entropy(
             b for b in batches if max(b.inputs.shape[1], b.targets.shape[1]) <= longest

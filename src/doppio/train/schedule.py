@@ -27,7 +27,10 @@ class Schedule:
             "max_epochs": state.examples / self.examples_per_epoch,
             "max_minutes": state.seconds / 60,
         }
-        return {key: used[key] / limit for key, limit in self.budget.model_dump().items() if limit}
+        shares = {key: used[key] / limit for key in used if (limit := getattr(self.budget, key))}
+        if self.budget.max_epochs and self.budget.min_steps:
+            shares["max_epochs"] = min(shares["max_epochs"], state.step / self.budget.min_steps)
+        return shares
 
     def progress(self, state: State) -> float:
         return max(self.spent(state).values())

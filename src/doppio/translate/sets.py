@@ -10,7 +10,7 @@ from doppio.layout import SplitFolder
 from doppio.lines import count_lines, read_lines
 from doppio.parts import Part
 from doppio.schema import DecodeSettings
-from doppio.translate.translator import Translator
+from doppio.translate.translator import translator_for
 
 
 def translate_part(
@@ -25,7 +25,7 @@ def translate_part(
         from doppio.models.gpus import find_gpus  # an idle task skips TensorFlow
 
         find_gpus()
-        lines = Translator(folder, str(model)).translate(
+        lines = translator_for(folder, str(model)).translate(
             lines, beam=decoding.beam, alpha=decoding.alpha, first_line=part.span(total).start + 1
         )
     write_text(part.path(output), "".join(f"{line}\n" for line in lines))

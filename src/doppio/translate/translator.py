@@ -6,12 +6,17 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from doppio.errors import DoppioError
 from doppio.export.model_folder import ModelFolder
 from doppio.schema import DecodeSettings
 from doppio.settings import build_group
+from doppio.text.lang import Lang
 from doppio.text.passages import Passage, PassageCodec, join_passages
+
+if TYPE_CHECKING:
+    from doppio.decode.search import BeamSearch
 
 log = logging.getLogger(__name__)
 
@@ -22,21 +27,14 @@ _TOKENS_PER_SENTENCE = 64  # long sentences go in smaller batches, which bounds 
 class Translator:
     """Translates with a trained model. Make one with `Translator.load`."""
 
-    def __init__(self, folder: ModelFolder, name: str) -> None:
-        # Imported late, so that a wrong folder is reported before TensorFlow's slow start.
-        from doppio.decode.search import BeamSearch
-        from doppio.models.model import SequenceModel, assign_all
-
-        model = SequenceModel(folder.problem, folder.body)
-        assign_all(model.named_weights(), folder.weights, name)
-        self._search = BeamSearch(model)
-        self._lang, self._decoding = folder.lang, folder.decoding
-        self._codec = PassageCodec(folder.lang)
+    def __init__(self, search: BeamSearch, lang: Lang, decoding: DecodeSettings) -> None:
+        self._search, self._lang, self._decoding = search, lang, decoding
+        self._codec = PassageCodec(lang)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Translator:
         """Load a model folder, such as `exp/x/final`."""
-        return cls(ModelFolder.load(Path(path)), os.fspath(path))
+        return translator_for(ModelFolder.load(Path(path)), os.fspath(path))
 
     @property
     def src(self) -> str:
@@ -105,6 +103,16 @@ class Translator:
         body = join_passages(texts)
         indent, trail = line[: len(line) - len(line.lstrip(" \t"))], line[len(line.rstrip(" \t")) :]
         return indent + body + trail if body else ""
+
+
+def translator_for(folder: ModelFolder, name: str) -> Translator:
+    # Imported late, so that a wrong folder is reported before TensorFlow's slow start.
+    from doppio.decode.search import BeamSearch
+    from doppio.models.model import SequenceModel, assign_all
+
+    model = SequenceModel(folder.problem, folder.body)
+    assign_all(model.named_weights(), folder.weights, name)
+    return Translator(BeamSearch(model), folder.lang, folder.decoding)
 
 
 def _batches(inputs: Iterable[tuple[int, ...]], size: int) -> Iterator[list[tuple[int, ...]]]:
