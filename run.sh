@@ -14,9 +14,12 @@ num_gpus=     # GPUs for each training job (what cuda_cmd gives; one is used)
 num_workers=  # training jobs that work together, on any hosts (1)
 src=          # source language (en)
 tgt=          # target language (de)
-train=        # your data: a prefix P of P.en and P.de, a catalog or a folder; several with commas
+train=        # your data: a prefix P of P.en and P.de, a file with both, an archive or a folder
 dev=          # likewise (the recipe's; with --train, held out)
 test=         # likewise
+format=       # of those files, such as tsv or alternating (recognised); see docs/data.md
+columns=      # a table's source and target columns, by name or number (recognised)
+encoding=     # of files that are not Unicode, such as GB18030
 config=       # the preset (conf/demo.yaml, unless the recipe names another)
 set=          # key=value,key=value to override the preset; see docs/settings.md
 data=         # the data folder (data/CORPUS_SRC-TGT_PRESET)
@@ -26,13 +29,14 @@ downloads=    # where the corpus goes; files already there are checked and used 
 . "$(dirname "${BASH_SOURCE[0]}")/utils/recipe.sh"
 
 languages=(--src "$src" --tgt "$tgt")
+reading=(--format "$format" --columns "$columns" --encoding "$encoding")
 preset=(--config "$dir/settings.yaml")  # the preset with --set applied
 
 stage 0 download steps/download_corpus.sh --cmd "$train_cmd" "${languages[@]}" \
   local/corpus.yaml "$downloads" "$data/log"
 
 stage 1 import steps/import_corpus.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
-  --dev "$dev" --test "$test" "$train" "$data"
+  "${reading[@]}" --dev "$dev" --test "$test" "$train" "$data"
 
 stage 2 tokenize steps/tokenize_corpus.sh --cmd "$train_cmd" --nj "$nj" "${languages[@]}" \
   "${preset[@]}" "$data"

@@ -11,10 +11,14 @@ tgt=de                 # target language
 config=conf/demo.yaml  # settings
 dev=                   # the dev set's source (held out)
 test=                  # the test set's source (held out)
+format=                # the files' format (recognised)
+columns=               # a table's source and target columns (recognised)
+encoding=              # of files that are not Unicode
 
 . utils/step.sh
 (($# == 2)) || usage
 train=$1 data=$2
 
 launch "$data/log/import.log" doppio prepare --src "$src" --tgt "$tgt" --config "$config" \
+  --format="$format" --columns="$columns" --encoding="$encoding" \
   --train="$train" --dev="$dev" --test="$test" "$data"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Learn a joint BPE and vocabulary into <data-dir>/lang, and apply it to the train and dev sets.
+# Learn the vocabulary (a joint BPE, by default) into <data-dir>/lang, and apply it.
 #
 # usage: steps/make_bpe.sh [options] <data-dir>
 # example: steps/make_bpe.sh --config conf/tiny.yaml data/news
@@ -17,5 +17,6 @@ data=$1
 
 launch "$data/log/bpe_learn.log" \
   doppio learn-bpe --src "$src" --tgt "$tgt" --config "$config" "$data"
-launch JOB=1:"$nj" "$data/log/bpe_apply.JOB.log" doppio apply-bpe --part JOB/"$nj" "$data"
-doppio apply-bpe --merge "$nj" "$data"
+launch JOB=1:"$nj" "$data/log/bpe_apply.JOB.log" \
+  doppio apply-bpe --config "$config" --part JOB/"$nj" "$data"
+doppio apply-bpe --config "$config" --merge "$nj" "$data"

@@ -14,7 +14,13 @@ config=conf/demo.yaml  # the settings that the experiment ran with
 (($# == 2)) || usage
 data=$1 dir=$2 decoded=$2/decode_test
 
-launch "$decoded/log/score.log" doppio score --ref "$data/test/text.$tgt" --tgt "$tgt" \
+references=(--ref "$data/test/text.$tgt")
+for ((n = 2; ; n++)); do
+  [[ -f $data/test/ref$n.$tgt ]] || break
+  references+=(--ref "$data/test/ref$n.$tgt")
+done
+
+launch "$decoded/log/score.log" doppio score "${references[@]}" --tgt "$tgt" \
   --output "$decoded/scores.json" "$decoded/hyp.txt"
 launch "$decoded/log/score_report.log" \
   doppio report --src "$src" --tgt "$tgt" --config "$config" "$data" "$dir"

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from doppio.corpus.pairs import Languages
-from doppio.corpus.sources import find_readers
+from doppio.corpus.reading import Reading
+from doppio.corpus.sources import find_sources
 from doppio.layout import DataFolder
 from doppio.parts import Part
 from doppio.prepare import importing, merging, segmenting, sharding, tokenizing
@@ -73,19 +74,20 @@ def lines_of(path):
     return path.read_bytes().decode().split("\n")[:-1]
 
 
-def prepare_data(source, folder, settings, nj=1, **other_sets):
+def prepare_data(source, folder, settings, nj=1, languages=EN_DE, **other_sets):
     """Stages 1 to 4, in this process."""
     data = DataFolder(folder)
-    sets = {name: find_readers([p], EN_DE) for name, p in {"train": source, **other_sets}.items()}
+    reading = Reading(languages)
+    sets = {name: find_sources([p], reading) for name, p in {"train": source, **other_sets}.items()}
     parts = [Part(number, nj) for number in range(1, nj + 1)]
-    importing.import_corpus(sets, data, EN_DE, settings.importing)
+    importing.import_corpus(sets, data, reading, settings)
     for part in parts:
-        tokenizing.tokenize_part(data, EN_DE, settings.cleaning, part)
-    merging.merge_tokens(data, nj)
-    segmenting.learn_lang(data, EN_DE, settings)
+        tokenizing.tokenize_part(data, languages, settings, part)
+    merging.merge_tokens(data, nj, settings.cleaning)
+    segmenting.learn_lang(data, languages, settings)
     for part in parts:
-        segmenting.segment_part(data, part)
-    merging.merge_pieces(data, nj)
+        segmenting.segment_part(data, part, settings.cleaning.max_length)
+    merging.merge_pieces(data, nj, settings.cleaning)
     for part in parts:
         sharding.write_shards(data, settings.sharding, part)
     sharding.write_manifest(data, settings.sharding)

@@ -21,7 +21,7 @@ venv=${venv%/}
 state=$venv/.doppio # exists if built here; holds a copy of each lock file that is installed
 
 modules=(tensorflow keras numpy sacremoses subword_nmt sacrebleu pydantic yaml polib jinja2)
-modules+=(safetensors openpyxl defusedxml regex charset_normalizer)
+modules+=(safetensors openpyxl defusedxml regex charset_normalizer babel py3langid)
 locks=(run)
 if [[ $1 == test ]]; then
   modules+=(pytest xdist hypothesis mypy ruff importlinter build hatchling)

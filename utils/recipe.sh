@@ -50,6 +50,7 @@ _assignments=$(
     --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
     --src="$src" --tgt="$tgt" \
     --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
+    --format="$format" --columns="$columns" --encoding="$encoding" \
     --config="${_preset:-$config}" --set="${_set:-$set}" --data="$data" --dir="$dir" \
     --downloads="$downloads" --default-src="${default_src:-en}" \
     --default-tgt="${default_tgt:-de}" --default-config="${default_config:-conf/demo.yaml}" \

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,15 +34,18 @@ class Part:
         return whole.with_name(f"{whole.name}.part{self.number}of{self.count}")
 
 
-def merge_parts(whole: Path, count: int) -> None:
-    paths = [Part(number, count).path(whole) for number in range(1, count + 1)]
-    for path in paths:
+def merge_parts(count: int, *wholes: Path) -> None:
+    """The parts go only when all are joined, so a merge that fails can be run again."""
+    parts = {whole: [Part(n, count).path(whole) for n in range(1, count + 1)] for whole in wholes}
+    for path in chain(*parts.values()):
         if not appears(path):
             raise DoppioError(f"{path} is missing: its task did not finish. Run the step again.")
-    with atomic_path(whole) as scratch, scratch.open("wb") as merged:
-        for path in paths:
-            with path.open("rb") as part:
-                shutil.copyfileobj(part, merged)
-    for path in whole.parent.iterdir():
-        if path.name.startswith(f"{whole.name}.part"):
-            path.unlink()
+    for whole, paths in parts.items():
+        with atomic_path(whole) as scratch, scratch.open("wb") as merged:
+            for path in paths:
+                with path.open("rb") as part:
+                    shutil.copyfileobj(part, merged)
+    for whole in wholes:
+        for path in whole.parent.iterdir():
+            if path.name.removeprefix(".").startswith(f"{whole.name}.part"):
+                path.unlink()

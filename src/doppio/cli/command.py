@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from doppio.corpus.pairs import Languages
+from doppio.corpus.reading import FORMATS, Reading
+
 Argument = tuple[str, dict[str, Any]]
 Handler = Callable[[argparse.Namespace], None]
 
@@ -24,6 +27,17 @@ def positive(text: str) -> int:
 
 SRC = argument("--src", "source language (default: en)", default="en")
 TGT = argument("--tgt", "target language (default: de)", default="de")
+COLUMNS = argument("--columns", "of a table, by name or number", default="", metavar="SRC,TGT")
+ENCODING = argument("--encoding", "of files that are not Unicode, such as GB18030", default="")
+READING = (
+    argument("--format", f"{', '.join(FORMATS)} (default: recognised)", default=""),
+    COLUMNS,
+    ENCODING,
+)
+
+
+def reading_of(args: argparse.Namespace) -> Reading:
+    return Reading(Languages(args.src, args.tgt), args.format, args.columns, args.encoding)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from doppio.errors import DoppioError
 COMMANDS: list[Command] = []
 
 _TYPED = ["src", "tgt", "train", "dev", "test", "config", "set", "data", "dir", "downloads"]
-_TYPED += ["nj", "num_gpus", "num_workers"]
+_TYPED += ["nj", "num_gpus", "num_workers", "format", "columns", "encoding"]
 _DEFAULTS = {"src": "en", "tgt": "de", "config": "conf/demo.yaml"}
 _CALLER = argument("--caller", "the folder that run.sh was called from", type=Path, default=Path())
 

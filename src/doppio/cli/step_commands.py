@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doppio.cli.command import SRC, TGT, Command, argument, command, positive
+from doppio.cli.command import READING, SRC, TGT, Command, argument, command, positive, reading_of
 from doppio.corpus.pairs import Languages
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder, SplitFolder
 from doppio.parts import Part, merge_parts
@@ -69,17 +69,18 @@ def _download(args: Namespace) -> None:
     CONFIG,
     argument("--train", "the training data", required=True, metavar="SOURCE"),
     *(argument(f"--{name}", "default: held out", metavar="SOURCE") for name in ("dev", "test")),
+    *READING,
     DATA,
 )
 def _prepare(args: Namespace) -> None:
     """Import the train, dev and test sets."""
-    from doppio.corpus.sources import find_readers, split_sources
+    from doppio.corpus.sources import find_sources, split_sources
     from doppio.prepare.importing import import_corpus
 
-    languages = Languages(args.src, args.tgt)
+    reading = reading_of(args)
     given = {name: getattr(args, name) for name in SPLITS if name == "train" or getattr(args, name)}
-    sets = {name: find_readers(split_sources(text), languages) for name, text in given.items()}
-    import_corpus(sets, args.data, languages, settings_of(args).importing)
+    sets = {name: find_sources(split_sources(text), reading) for name, text in given.items()}
+    import_corpus(sets, args.data, reading, settings_of(args))
 
 
 @command(
@@ -90,33 +91,33 @@ def _tokenize(args: Namespace) -> None:
     if args.merge:
         from doppio.prepare.merging import merge_tokens
 
-        merge_tokens(args.data, args.merge)
+        merge_tokens(args.data, args.merge, settings_of(args).cleaning)
     else:
         from doppio.prepare.tokenizing import tokenize_part
 
         languages = Languages(args.src, args.tgt)
-        tokenize_part(args.data, languages, settings_of(args).cleaning, args.part)
+        tokenize_part(args.data, languages, settings_of(args), args.part)
 
 
 @command(COMMANDS, "learn-bpe", f"{_SOME} data/news", SRC, TGT, CONFIG, DATA)
 def _learn_bpe(args: Namespace) -> None:
-    """Learn the joint BPE codes and the vocabulary."""
+    """Learn the vocabulary: joint BPE, words or characters."""
     from doppio.prepare.segmenting import learn_lang
 
     learn_lang(args.data, Languages(args.src, args.tgt), settings_of(args))
 
 
-@command(COMMANDS, "apply-bpe", "--part 1/2 data/news", _PART, _MERGE, DATA)
+@command(COMMANDS, "apply-bpe", f"{_SOME} --part 1/2 data/news", CONFIG, _PART, _MERGE, DATA)
 def _apply_bpe(args: Namespace) -> None:
     """Cut the train and dev tokens into pieces."""
     if args.merge:
         from doppio.prepare.merging import merge_pieces
 
-        merge_pieces(args.data, args.merge)
+        merge_pieces(args.data, args.merge, settings_of(args).cleaning)
     else:
         from doppio.prepare.segmenting import segment_part
 
-        segment_part(args.data, args.part)
+        segment_part(args.data, args.part, settings_of(args).cleaning.max_length)
 
 
 @command(COMMANDS, "shard", f"{_SOME} --part 1/2 data/news", CONFIG, _PART, _MERGE, DATA)
@@ -171,7 +172,7 @@ def _export(args: Namespace) -> None:
 def _decode(args: Namespace) -> None:
     """Translate one set of a data folder."""
     if args.merge:
-        merge_parts(args.out_dir / "hyp.txt", args.merge)
+        merge_parts(args.merge, args.out_dir / "hyp.txt")
         return
     from doppio.settings import load_settings
     from doppio.translate.sets import translate_part

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import json
 import shlex
-import sys
 from argparse import Namespace
-from io import BufferedIOBase
 from pathlib import Path
-from typing import cast
 
-from doppio.cli.command import SRC, TGT, Command, argument, command, positive
-from doppio.errors import DoppioError
+from doppio.cli import translate_command
+from doppio.cli.command import (
+    READING,
+    SRC,
+    TGT,
+    Command,
+    argument,
+    command,
+    reading_of,
+)
 
 COMMANDS: list[Command] = []
 
@@ -21,7 +26,7 @@ COMMANDS: list[Command] = []
     "init",
     "work --recipe multi30k && cd work && bash run.sh",
     argument("dir", "a new or empty folder", type=Path),
-    argument("--recipe", "gettext (the default) or multi30k", metavar="NAME"),
+    argument("--recipe", "gettext (the default), multi30k or zh_en", metavar="NAME"),
 )
 def _init(args: Namespace) -> None:
     """Make a recipe folder that is ready to run."""
@@ -37,7 +42,11 @@ def _init(args: Namespace) -> None:
     "--src en --tgt de corpus/news,locale/de.po data/mine/train",
     SRC,
     TGT,
-    argument("source", "a prefix of two files, a catalog, or a folder; several with commas"),
+    *READING,
+    argument(
+        "source",
+        "a prefix of two files, a bilingual file, an archive or a folder; several with commas",
+    ),
     argument("out_dir", "gets text.SRC and text.TGT", type=Path),
 )
 def _import(args: Namespace) -> None:
@@ -45,45 +54,20 @@ def _import(args: Namespace) -> None:
 
     No pair is dropped: run.sh does the cleaning.
     """
-    from doppio.corpus.pairs import Languages
-    from doppio.corpus.sources import find_readers, split_sources
+    from doppio.corpus.sources import find_sources, split_sources
     from doppio.layout import SplitFolder
-    from doppio.prepare.importing import import_all
+    from doppio.prepare.text_files import import_all
 
-    languages = Languages(args.src, args.tgt)
-    readers = find_readers(split_sources(args.source), languages)
-    count = import_all(readers, SplitFolder(args.out_dir), languages)
+    reading, folder = reading_of(args), SplitFolder(args.out_dir)
+    count = import_all(find_sources(split_sources(args.source), reading), folder, reading)
     print(f"wrote {count:,} pairs to {args.out_dir}/text.{args.src} and text.{args.tgt}")
+    if further := folder.references(args.tgt)[1:]:
+        print(f"further references: {', '.join(path.name for path in further)}")
+    if reading.skipped:
+        print("skipped:", ", ".join(f"{n:,} {why}" for why, n in reading.skipped.items()))
 
 
-@command(
-    COMMANDS,
-    "translate",
-    "exp/gettext_en-de_demo/final --beam 8 < raw.en > raw.de",
-    argument("model", "a model folder, such as exp/x/final"),
-    argument("--beam", "1 is greedy (default: the model's)", type=positive, metavar="N"),
-    argument("--alpha", "higher gives longer output (default: the model's)", type=float),
-    argument("--batch", "sentences searched at once (default: 64)", type=positive, metavar="N"),
-    argument("--engine", "auto means tf; ct2 is not built yet", choices=["auto", "tf", "ct2"]),
-)
-def _translate(args: Namespace) -> None:
-    """Translate standard input: one line out for each line in.
-
-    Lines are answered as they arrive, so a pipe may stay open.
-    """
-    from doppio.lines import read_line_groups
-    from doppio.translate import Translator
-
-    if args.engine == "ct2":
-        raise DoppioError("this version has no CTranslate2 engine. Use --engine tf or auto.")
-    translator = Translator.load(args.model)
-    done = 0
-    for lines in read_line_groups(cast(BufferedIOBase, sys.stdin.buffer), "standard input"):
-        translations = translator.translate(
-            lines, beam=args.beam, alpha=args.alpha, batch=args.batch, first_line=done + 1
-        )
-        print(*translations, sep="\n", flush=True)
-        done += len(lines)
+COMMANDS += translate_command.COMMANDS
 
 
 @command(

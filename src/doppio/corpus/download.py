@@ -12,10 +12,10 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
+from doppio.compression import DECOMPRESSION_ERRORS, SUFFIXES, open_bytes
 from doppio.corpus.listing import Download
 from doppio.errors import DoppioError
 from doppio.files import sha256
-from doppio.lines import DECOMPRESSION_ERRORS, DECOMPRESSORS, open_bytes
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def local_copy(file: Download, folder: Path) -> Path:
     """Where the file is or will be. A decompressed copy counts, and readers prefer it."""
     path = folder / file.name
     unpacked = path.with_suffix("")
-    return unpacked if path.suffix in DECOMPRESSORS and unpacked.is_file() else path
+    return unpacked if path.suffix in SUFFIXES and unpacked.is_file() else path
 
 
 def fetch(file: Download, folder: Path) -> None:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from doppio.errors import DoppioError
+from doppio.language_codes import is_language
 
 
 class Pair(NamedTuple):
     source: str
     target: str
     origin: str  # FILE:LINE, or FILE:#ENTRY in a binary file
+    other_targets: tuple[str, ...] = ()  # further references, which only scoring uses
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,15 @@ class Languages:
                 "must differ; for a task within one language, use names such as src and tgt."
             )
 
+    def __str__(self) -> str:
+        return f"{self.src}-{self.tgt}"
+
     def includes(self, language: str) -> bool:
         return is_language(self.src, language) or is_language(self.tgt, language)
 
 
-def is_language(tag: str, wanted: str) -> bool:
-    """`de` matches `de`, `de-DE` and `DE_de`; `pt_BR` does not match `pt`."""
-    have, want = (re.split("[-_@.]", code.lower()) for code in (tag, wanted))
-    return have[: len(want)] == want
-
-
-def base_language(code: str) -> str:
-    return re.split("[-_@]", code.lower())[0]
+def unwrap(text: str) -> str:
+    """One line, from text that a file wraps and indents."""
+    if "\n" not in text:
+        return text.strip(" \t\r")
+    return " ".join(filter(None, (line.strip(" \t\r") for line in text.split("\n"))))

@@ -1,31 +1,36 @@
-"""Finds the files behind a SOURCE: a prefix, a bilingual file, a folder, or several with commas."""
+"""Finds the files behind a SOURCE by their names: a prefix, a file, a folder, or several."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Protocol
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 
-from doppio.corpus import catalogs
-from doppio.corpus.catalogs import Catalogs
-from doppio.corpus.pairs import Languages, Pair, is_language
-from doppio.corpus.parallel import ParallelFiles
+from doppio.compression import plain_name
+from doppio.corpus.language_facts import scripts_of
+from doppio.corpus.pairs import Languages
+from doppio.corpus.reading import NotACorpusError, Reading
+from doppio.corpus.recognition import FORMAT_BY_SUFFIX
+from doppio.corpus.sides import Sides, could_be_side, group_sides, side_of
 from doppio.errors import DoppioError
-from doppio.lines import DECOMPRESSORS, one_line
+from doppio.language_codes import is_language
 
-ARCHIVE_SUFFIXES = (".whl", ".zip")
+_NEVER_TEXT = re.compile(r"(readme|licen[cs]e|copying|changelog|notice|authors)\b|~\$", re.I)
 _FORMS = (
-    "Give a prefix P of two files P.{src} and P.{tgt} (plain, .gz, .bz2 or .xz), "
-    "a .po or .mo catalog, a zip or wheel of catalogs, or a folder of these."
+    "Give a prefix P of two files P.{src} and P.{tgt}, a file with both languages (TMX, XLIFF, PO, "
+    "CSV, TSV, XLSX, JSONL and others), an archive, or a folder of these; see docs/data.md."
 )
 
 
-class Reader(Protocol):
-    @property
-    def files(self) -> list[Path]: ...
+@dataclass(frozen=True)
+class Source:
+    """One bilingual file or archive; or a source file, its target file and further references."""
 
-    def read(self) -> Iterator[Pair]: ...
+    files: tuple[PurePath, ...]
+    is_named: bool  # else it was found in a folder, where other things are expected too
+    inside: PurePath | None = None  # the part of an archive that was asked for
 
 
 def split_sources(text: str, base: Path = Path()) -> list[Path]:
@@ -52,51 +57,108 @@ def _is_in_use(path: Path) -> bool:
         return False
 
 
-def find_readers(paths: Iterable[Path], languages: Languages) -> list[Reader]:
-    readers = [reader for path in paths for reader in _readers_at(path, languages)]
-    return list(dict.fromkeys(readers))  # "a.en,a.de" names one pair of files twice
+def find_sources(paths: Iterable[Path], reading: Reading) -> list[Source]:
+    paths = list(paths)
+    if reading.format in ("parallel", "sgml") and len(paths) == 2 and all(map(Path.is_file, paths)):
+        sides = group_sides(paths, reading.languages).values()
+        if not any(each.is_whole for each in sides):
+            return [Source(tuple(paths), is_named=True)]
+    sources = [source for path in paths for source in _sources_at(path, reading)]
+    return list(dict.fromkeys(sources))  # "a.en,a.de" names one pair of files twice
 
 
-def read_pairs(readers: Iterable[Reader]) -> Iterator[Pair]:
-    for reader in readers:
-        for source, target, origin in reader.read():
-            yield Pair(one_line(source), one_line(target), _storable(origin))
+def _sources_at(path: Path, reading: Reading) -> list[Source]:
+    for archive in path.parents:
+        if archive.is_file():
+            return [Source((archive,), is_named=True, inside=path)]
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise DoppioError(f"{path} is a pipe or device, which cannot be read twice. Save it first.")
+    beside = _files_beside(path, reading.languages)
+    return select(path, beside, _visible_files(path, set()) if path.is_dir() else None, reading)
 
 
-def _storable(origin: str) -> str:
-    """A file's name need not be UTF-8."""
-    return one_line(origin).encode(errors="backslashreplace").decode()
-
-
-def _readers_at(path: Path, languages: Languages) -> list[Reader]:
+def select(
+    path: PurePath, beside: Collection[PurePath], below: Iterable[PurePath] | None, reading: Reading
+) -> list[Source]:
+    """`beside` are the files in the folder of `path`; if that is a folder, `below` are its own."""
+    languages = reading.languages
     forms = _FORMS.format(src=languages.src, tgt=languages.tgt)
-    if _side(path, languages.src) or _side(path, languages.tgt):
-        return [_parallel(path, languages)]
-    if path.is_dir():
-        readers = list(_readers_in_folder(path, languages))
-        if not readers:
-            raise DoppioError(f"{path} holds no {languages.src}-{languages.tgt} corpus. {forms}")
-        return readers
-    if not path.exists():
+    groups = group_sides(beside, languages)
+    sides = groups.get(path)
+    if sides and (sides.is_whole or (sides.lacks_a_side and path not in beside and below is None)):
+        return [Source(tuple(sides.files(languages)), is_named=True)]
+    if below is not None:
+        if sources := list(_sources_among(set(below), reading, isinstance(path, Path))):
+            return sources
+        raise NotACorpusError(f"{path} holds no {languages} corpus. {forms}")
+    if path not in beside:
+        near = [each.prefix.name for each in groups.values() if each.is_whole and each.prefix.name]
         raise DoppioError(
             f"{path} does not exist, and neither does {path}.{languages.src} or "
-            f"{path}.{languages.tgt}. {forms}"
+            f"{path}.{languages.tgt}. "
+            + (f"Prefixes in that folder: {', '.join(near[:5])}." if near else forms)
         )
-    if path.suffix.lower() in (*catalogs.SUFFIXES, *ARCHIVE_SUFFIXES):
-        return [Catalogs(path, languages, named_by_user=True)]
-    if prefix := _prefix_of(path, languages):
-        return [_parallel(prefix, languages)]
-    raise DoppioError(f"{path} is not in a format that Doppio reads. {forms}")
+    side = side_of(path, languages)
+    if side and could_be_side(side, languages) and reading.format in ("", "parallel", "sgml"):
+        sides = groups.get(side.prefix)
+        if sides and (sides.is_whole or sides.lacks_a_side):
+            return [Source(tuple(sides.files(languages)), is_named=True)]
+    return [Source((path,), is_named=True)]
 
 
-def _readers_in_folder(folder: Path, languages: Languages) -> Iterator[Reader]:
-    files = set(_visible_files(folder, set()))
-    wanted = languages.src if is_language(languages.tgt, "en") else languages.tgt
-    for path in sorted(files):
-        if catalogs.is_worth_reading(path, files, wanted) or path.suffix in ARCHIVE_SUFFIXES:
-            yield Catalogs(path, languages, named_by_user=False)
-        elif prefix := _prefix_of(path, languages):
-            yield _parallel(prefix, languages)
+def _sources_among(names: set[PurePath], reading: Reading, can_be_moved: bool) -> Iterator[Source]:
+    languages = reading.languages
+    groups = group_sides(names, languages)
+    for name in sorted(names):
+        side = side_of(name, languages)
+        sides = groups.get(side.prefix) if side else None
+        if side and sides and sides.is_whole:
+            if could_be_side(side, languages) and name == min(files := sides.files(languages)):
+                yield Source(tuple(files), is_named=False)
+            if could_be_side(side, languages) or not may_hold_pairs(name, languages):
+                continue
+        if side and sides and sides.lacks_a_side and side in sides.sources + sides.targets:
+            if _is_for_another_pair(sides):
+                continue
+            if can_be_moved:
+                sides.files(languages)
+            reading.warn("one side only", f"{name} is passed over: it has no other side")
+        elif may_hold_pairs(name, languages) and not _is_a_copy(name, names):
+            yield Source((name,), is_named=False)
+
+
+def _is_for_another_pair(sides: Sides) -> bool:
+    return any(
+        scripts_of(side.tag) and f".{side.tag}" not in FORMAT_BY_SUFFIX for side in sides.others
+    )
+
+
+def may_hold_pairs(name: PurePath, languages: Languages) -> bool:
+    """By its name alone, as a bilingual file or an archive."""
+    suffix = PurePath(plain_name(name)).suffix.lower()
+    if suffix not in (*FORMAT_BY_SUFFIX, ".txt", ".xml") or _NEVER_TEXT.match(name.name):
+        return False
+    if suffix in (".po", ".mo") and name.parent.name == "LC_MESSAGES":
+        return is_language(name.parent.parent.name, catalog_language(languages))
+    return suffix not in (".sgm", ".sgml", ".pot")
+
+
+def catalog_language(languages: Languages) -> str:
+    """Message ids are English by convention, so a gettext catalog holds the other language."""
+    return languages.src if is_language(languages.tgt, "en") else languages.tgt
+
+
+def _is_a_copy(name: PurePath, names: Collection[PurePath]) -> bool:
+    compiled = name.suffix == ".mo" and name.with_suffix(".po") in names
+    return compiled or (plain_name(name) != name.name and name.with_suffix("") in names)
+
+
+def _files_beside(path: Path, languages: Languages) -> list[PurePath]:
+    try:
+        names = list(path.parent.iterdir())
+    except OSError:  # a folder may be open to those who know the names, and not be listed
+        names = [path, *(Path(f"{path}.{code}") for code in (languages.src, languages.tgt))]
+    return [name for name in names if os.path.isfile(name)]  # noqa: PTH113 (pathlib's can raise)
 
 
 def _visible_files(folder: Path, visited: set[Path]) -> Iterator[Path]:
@@ -109,24 +171,3 @@ def _visible_files(folder: Path, visited: set[Path]) -> Iterator[Path]:
             yield path
         elif path.resolve() not in visited:
             yield from _visible_files(path, visited)
-
-
-def _prefix_of(path: Path, languages: Languages) -> Path | None:
-    plain = path.with_suffix("") if path.suffix in DECOMPRESSORS else path
-    return plain.with_suffix("") if plain.suffix[1:] in (languages.src, languages.tgt) else None
-
-
-def _side(prefix: Path, language: str) -> Path | None:
-    candidates = (Path(f"{prefix}.{language}{suffix}") for suffix in ("", *DECOMPRESSORS))
-    return next((path for path in candidates if path.is_file()), None)
-
-
-def _parallel(prefix: Path, languages: Languages) -> ParallelFiles:
-    source, target = _side(prefix, languages.src), _side(prefix, languages.tgt)
-    if source is None or target is None:
-        raise DoppioError(
-            f"{prefix}.{languages.tgt if source else languages.src} is missing, so "
-            f"{source or target} has no other side. Add it, move that file away, or check "
-            "--src and --tgt."
-        )
-    return ParallelFiles(source, target)

@@ -1,18 +1,38 @@
-"""Lists every training pair that is left out, with its reason and origin."""
+"""Lists every training pair that is left out, with its reason and origin, and sums them up."""
 
 from __future__ import annotations
 
 import json
 import logging
-from collections import Counter
-from pathlib import Path
+from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import TextIO
 
 from doppio.corpus.pairs import Pair
 from doppio.errors import DoppioError
-from doppio.files import json_line
+from doppio.files import atomic_text, json_line
+from doppio.layout import DataFolder
+from doppio.prepare.cleaning_report import CleaningReport, Drop
+from doppio.schema import CleanSettings
 
 log = logging.getLogger(__name__)
+
+EMPTY, DUPLICATE, OVERLAP = "empty", "duplicate", "also in dev or test"
+TOO_LONG, RATIO, WRONG_SCRIPT = "too long", "length ratio", "wrong script"
+TOO_MANY_PIECES = {
+    "bpe": "too long after BPE",
+    "word": "too long in words",
+    "char": "too long in characters",
+}
+_WAYS_OUT = {
+    EMPTY: "Check that the files match line by line, or --set drop_empty=false.",
+    TOO_LONG: "Give one sentence on each line, or raise max_length with --set.",
+    RATIO: "Check that the files match line by line, or --set max_length_ratio=0.",
+    WRONG_SCRIPT: "Check --src, --tgt and which side is which, or --set drop_wrong_script=false.",
+    **dict.fromkeys(TOO_MANY_PIECES.values(), "Raise max_length, or bpe_merges, with --set."),
+}
+_STEPS = ("import", "clean", "bpe")
+_EXAMPLES = 2
 
 
 def list_dropped(stream: TextIO, reason: str, pair: Pair) -> None:
@@ -20,19 +40,54 @@ def list_dropped(stream: TextIO, reason: str, pair: Pair) -> None:
     stream.write(json_line(entry))
 
 
-def count_dropped(listing: Path) -> Counter[str]:
-    with listing.open("rb") as stream:
-        return Counter(json.loads(line)["reason"] for line in stream)
+def report_cleaning(
+    data: DataFolder,
+    step: str,
+    kept: int,
+    settings: CleanSettings,
+    start: CleaningReport | None = None,
+) -> None:
+    """Save and show what the steps up to this one dropped, and stop if that is too much."""
+    counts: Counter[str] = Counter()
+    faults: Counter[str] = Counter()  # a repeat, or a pair of blank lines, loses no text
+    examples: dict[str, list[Pair]] = defaultdict(list)
+    listings = [data.split("train").dropped(name) for name in _STEPS[: _STEPS.index(step) + 1]]
+    with atomic_text(data.dropped) as whole:
+        for listing in filter(lambda path: path.is_file(), listings):
+            with listing.open(encoding="utf-8", newline="\n") as lines:
+                for line in lines:
+                    whole.write(line)
+                    entry = json.loads(line)
+                    reason, pair = (
+                        entry["reason"],
+                        Pair(entry["source"], entry["target"], entry["origin"]),
+                    )
+                    counts[reason] += 1
+                    faults[reason] += reason in _WAYS_OUT and bool(
+                        (pair.source + pair.target).strip()
+                    )
+                    if len(examples[reason]) < _EXAMPLES:
+                        examples[reason].append(
+                            Pair(pair.source[:300], pair.target[:300], pair.origin)
+                        )
+    drops = [Drop(reason, count, examples[reason]) for reason, count in counts.most_common()]
+    start = start or CleaningReport.load(data) or CleaningReport(0, 0, [], {}, [])
+    report = replace(start, kept=kept, drops=drops)
+    report.save(data)
 
-
-def report_dropped(listing: Path, kept: int, way_out: str = "") -> None:
-    """Say what was dropped; given a `way_out`, stop if it was most of the data."""
-    counts = count_dropped(listing)
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
-    if counts.total() > kept and way_out:
+    too_many = faults.total() > settings.max_dropped * (kept + faults.total()) or not kept
+    if step == "clean" or too_many or (step == "bpe" and listings[-1].stat().st_size):
+        for line in report.lines():
+            log.info("%s", line)
+        if drops:
+            log.info("%s lists every dropped pair", data.dropped)
+    elif step == "import":
+        log.info("%s", report.headline)
+    if too_many:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+faults).most_common())
+        way_out = _WAYS_OUT.get(faults.most_common(1)[0][0], "")
         raise DoppioError(
-            f"only {kept:,} of {kept + counts.total():,} training pairs would be kept (dropped: "
-            f"{reasons}; listed in {listing}). {way_out}"
+            f"only {kept:,} of {kept + faults.total():,} training pairs would be kept (dropped: "
+            f"{reasons}; listed in {data.dropped}). {way_out} "
+            "To go on with what is left: --set max_dropped=1"
         )
-    if counts:
-        log.info("kept %s training pairs; dropped %s (see %s)", f"{kept:,}", reasons, listing)

@@ -3,166 +3,151 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 import tempfile
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from doppio.corpus.pairs import Languages, Pair
-from doppio.corpus.sources import Reader, read_pairs
+from doppio.corpus.corpus_reader import read_pairs
+from doppio.corpus.language_guess import guess_for
+from doppio.corpus.pairs import Pair
+from doppio.corpus.reading import Reading
+from doppio.corpus.sources import Source
 from doppio.errors import DoppioError
 from doppio.files import atomic_text
-from doppio.layout import DataFolder, SplitFolder
-from doppio.prepare.dropped import list_dropped, report_dropped
+from doppio.layout import SPLITS, DataFolder
+from doppio.prepare.cleaning_report import CleaningReport
+from doppio.prepare.dropped import DUPLICATE, EMPTY, OVERLAP, list_dropped, report_cleaning
+from doppio.prepare.text_files import text_writer
+from doppio.progress import tracked
 from doppio.schema import ImportSettings
+from doppio.settings import Settings
 from doppio.text.tokens import normalize
 
-log = logging.getLogger(__name__)
-
 _SMALLEST_HELD_OUT = 10
-_FATES = ("train", "dev", "test", "empty", "duplicate", "also in dev or test")
+_FATES = (*SPLITS, EMPTY, DUPLICATE, OVERLAP)
 _TRAIN, _DEV, _TEST, _EMPTY, _DUPLICATE, _OVERLAP = range(len(_FATES))
-
-
-@contextmanager
-def text_writer(folder: SplitFolder, languages: Languages) -> Iterator[Callable[[Pair], None]]:
-    with ExitStack() as stack:
-        paths = (folder.text(languages.src), folder.text(languages.tgt), folder.origins)
-        streams = [stack.enter_context(atomic_text(path)) for path in paths]
-
-        def write(pair: Pair) -> None:
-            for stream, line in zip(streams, pair, strict=True):
-                stream.write(line + "\n")
-
-        yield write
-
-
-def import_all(readers: Sequence[Reader], folder: SplitFolder, languages: Languages) -> int:
-    """Write every pair, dropping none, and return their number."""
-    count = 0
-    with text_writer(folder, languages) as write:
-        for pair in _at_least_one(readers):
-            write(pair)
-            count += 1
-    return count
+_Keys = NDArray[np.uint64]
+_Fates = NDArray[np.uint8]
 
 
 def import_corpus(
-    sets: Mapping[str, Sequence[Reader]],
-    data: DataFolder,
-    languages: Languages,
-    settings: ImportSettings,
+    sets: Mapping[str, Sequence[Source]], data: DataFolder, reading: Reading, settings: Settings
 ) -> None:
     """`sets` has `train`; a missing `dev` or `test` is held out of it."""
-    given = {name: list(_at_least_one(sets[name])) for name in ("dev", "test") if name in sets}
-    wanted = [fate for fate in (_TEST, _DEV) if _FATES[fate] not in given]
-    train = data.split("train")
+    importing = settings.importing
     data.path.mkdir(parents=True, exist_ok=True)
+    reading.scratch = data.path
+    given = {
+        name: list(read_pairs(sets[name], reading)) for name in ("dev", "test") if name in sets
+    }
+    wanted = [fate for fate in (_TEST, _DEV) if _FATES[fate] not in given]
     # Only hashes stay in memory; the text waits on disk until each pair's fate is known.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=data.path) as spool:
-        source_keys, fates = _spool(_at_least_one(sets["train"]), spool, settings)
-        if settings.drop_overlap:
-            _mark_overlap(source_keys, fates, given)
+        pairs = tracked(read_pairs(sets["train"], reading), None, "pairs read")
+        source_keys, fates = _spool(pairs, spool, importing)
+        if importing.drop_overlap:
+            _mark_overlap(source_keys, fates, given, reading)
         if not (fates == _TRAIN).any():
             raise DoppioError("every training pair has an empty side. Check the files.")
-        too_small = bool(wanted) and not _hold_out(source_keys, fates, wanted, settings.held_out)
+        too_small = bool(wanted) and not _hold_out(
+            source_keys, fates, wanted, importing.held_out, reading
+        )
+        if not importing.drop_empty:  # they were only kept out of dev and test
+            fates[fates == _EMPTY] = _TRAIN
 
         spool.seek(0)
         with ExitStack() as stack:
             write = {
-                n: stack.enter_context(text_writer(data.split(n), languages)) for n in _FATES[:3]
+                n: stack.enter_context(text_writer(data.split(n), reading.languages))
+                for n in SPLITS
             }
-            dropped = stack.enter_context(atomic_text(train.dropped("import")))
-            for name, pairs in given.items():
-                for pair in pairs:
+            dropped = stack.enter_context(atomic_text(data.split("train").dropped("import")))
+            for name, whole_set in given.items():
+                for pair in whole_set:
                     write[name](pair)
-            for fate in fates:
-                pair = Pair(*(spool.readline()[:-1] for _ in Pair._fields))
+            for fate in tracked(fates.tobytes(), len(fates), "pairs written"):
+                pair = Pair(spool.readline()[:-1], spool.readline()[:-1], spool.readline()[:-1])
                 if _FATES[fate] not in write:
                     list_dropped(dropped, _FATES[fate], pair)
                     continue
-                for each in [fate, *(wanted if too_small else [])]:
+                for each in [fate, *wanted] if too_small else [fate]:
                     write[_FATES[each]](pair)
 
-    counts = np.bincount(fates, minlength=len(_FATES))
-    sizes = [len(given.get(_FATES[f], ())) or counts[f] or counts[_TRAIN] for f in (_DEV, _TEST)]
-    log.info("read %s pairs; dev has %s and test %s", *(f"{n:,}" for n in (len(fates), *sizes)))
-    report_dropped(train.dropped("import"), int(counts[_TRAIN]))
+    kept, dev, test = (int((fates == fate).sum()) for fate in (_TRAIN, _DEV, _TEST))
+    start = CleaningReport(kept, dev + test, [], dict(reading.skipped), reading.warnings)
+    report_cleaning(data, "import", kept, settings.cleaning, start)
 
 
-def _at_least_one(readers: Sequence[Reader]) -> Iterator[Pair]:
-    empty = True
-    for pair in read_pairs(readers):
-        empty = False
-        yield pair
-    if empty:
-        files = [str(path) for reader in readers for path in reader.files]
-        raise DoppioError(
-            f"no sentence pairs in {', '.join(files[:4])}{' and more' * (len(files) > 4)}. "
-            "Check that they hold translations, and --src and --tgt."
-        )
+def source_key(text: str) -> int:
+    """Also the fixed random order in which sentences are held out."""
+    return _key(normalize(text))
 
 
 def _key(text: str) -> int:
-    """Also the fixed random order in which sentences are held out."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "big")
 
 
-def _spool(
-    pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings
-) -> tuple[NDArray[np.uint64], NDArray[np.uint8]]:
+def _spool(pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings) -> tuple[_Keys, _Fates]:
     source_keys, pair_keys, fate_list = array("Q"), array("Q"), array("B")
     for pair in pairs:
-        spool.write("\n".join(pair) + "\n")
+        spool.write(f"{pair.source}\n{pair.target}\n{pair.origin}\n")
         source, target = normalize(pair.source), normalize(pair.target)
         source_keys.append(_key(source))
         pair_keys.append(_key(f"{source}\n{target}"))
         fate_list.append(_TRAIN if source.strip() and target.strip() else _EMPTY)
+    guess_for.cache_clear()  # its model is large, and the sorting needs the room
     fates = np.array(fate_list, np.uint8)
     if settings.drop_duplicates:
-        repeated = np.ones(len(fates), bool)
-        repeated[np.unique(np.frombuffer(pair_keys, np.uint64), return_index=True)[1]] = False
-        fates[repeated & (fates == _TRAIN)] = _DUPLICATE
+        keys = np.frombuffer(pair_keys, np.uint64)
+        order = np.argsort(keys, kind="stable")
+        keys.sort()
+        repeats = order[1:][keys[1:] == keys[:-1]]
+        fates[repeats[fates[repeats] == _TRAIN]] = _DUPLICATE
     return np.frombuffer(source_keys, np.uint64), fates
 
 
 def _mark_overlap(
-    source_keys: NDArray[np.uint64], fates: NDArray[np.uint8], given: Mapping[str, list[Pair]]
+    source_keys: _Keys, fates: _Fates, given: Mapping[str, list[Pair]], reading: Reading
 ) -> None:
     for name, pairs in given.items():
-        keys = np.array([_key(normalize(pair.source)) for pair in pairs], np.uint64)
-        overlap = np.isin(source_keys, keys) & (fates == _TRAIN)
+        keys = np.unique(np.array([source_key(pair.source) for pair in pairs], np.uint64))
+        nearest = keys[np.searchsorted(keys[:-1], source_keys)]
+        overlap = (nearest == source_keys) & (fates == _TRAIN)
         if 2 * overlap.sum() > (fates == _TRAIN).sum():
-            log.warning(
-                "most of the training data is also in the %s set. It is kept, so that set shows "
-                "what the model learnt by heart, not how it translates new text",
-                name,
+            reading.warn(
+                "overlap",
+                f"most of the training data is also in the {name} set. It is kept, so that set "
+                "shows what the model learnt by heart, not how it translates new text",
             )
         else:
             fates[overlap] = _OVERLAP
 
 
 def _hold_out(
-    source_keys: NDArray[np.uint64], fates: NDArray[np.uint8], wanted: list[int], size: int
+    source_keys: _Keys, fates: _Fates, wanted: list[int], size: int, reading: Reading
 ) -> bool:
     """Give each wanted set up to a tenth of the distinct sources; False if that is too few."""
-    candidates = np.flatnonzero(fates == _TRAIN)
-    keys, first = np.unique(source_keys[candidates], return_index=True)
+    keys = source_keys[fates == _TRAIN]
+    keys.sort()
+    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
     if len(keys) < 10 * min(size, _SMALLEST_HELD_OUT):
         names = " or ".join(_FATES[fate] for fate in wanted)
-        log.warning(
-            "%d distinct sentences are too few to hold out a %s set, so the training data "
-            "stands in. Its score shows only what the model learnt by heart",
-            *(len(keys), names),
+        reading.warn(
+            "too small",
+            f"the corpus is too small to hold out a {names} set: {len(keys)} distinct sentences "
+            "are too few. The training data stands in, so the score shows only what the model "
+            "learnt by heart",
         )
         return False
     size = min(size, len(keys) // 10)
-    fates[(fates == _TRAIN) & (source_keys <= keys[size * len(wanted) - 1])] = _OVERLAP
+    chosen = np.flatnonzero((fates == _TRAIN) & (source_keys <= keys[size * len(wanted) - 1]))
+    first = chosen[np.unique(source_keys[chosen], return_index=True)[1]]
+    fates[chosen] = _OVERLAP
     for index, fate in enumerate(wanted):
-        fates[candidates[first[index * size : (index + 1) * size]]] = fate
+        fates[first[index * size : (index + 1) * size]] = fate
     return True

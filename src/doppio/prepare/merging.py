@@ -2,33 +2,49 @@
 
 from __future__ import annotations
 
-from doppio.layout import DataFolder
+import logging
+
+from doppio.layout import MODEL_SPLITS, DataFolder
 from doppio.parts import merge_parts
-from doppio.prepare.dropped import report_dropped
-from doppio.prepare.token_files import count_pairs, read_token_counts, write_token_counts
+from doppio.prepare.dropped import report_cleaning
+from doppio.prepare.token_files import (
+    count_pairs,
+    read_token_counts,
+    read_token_pairs,
+    write_token_counts,
+)
+from doppio.schema import CleanSettings
+from doppio.text.lang import Lang
+from doppio.text.words import UNKNOWN
+
+log = logging.getLogger(__name__)
 
 
-def merge_tokens(data: DataFolder, parts: int) -> None:
+def merge_tokens(data: DataFolder, parts: int, settings: CleanSettings) -> None:
     train = data.split("train")
-    for path in (
-        train.dropped("clean"),
-        train.token_counts,
-        train.tokens,
-        data.split("dev").tokens,
-    ):
-        merge_parts(path, parts)
+    merge_parts(
+        parts, train.dropped("clean"), train.token_counts, train.tokens, data.split("dev").tokens
+    )
     # Summed and sorted, so that the number of parts leaves no trace.
     write_token_counts(train.token_counts, read_token_counts(train.token_counts))
-    report_dropped(
-        train.dropped("clean"),
-        count_pairs(train.tokens),
-        "Check that the files match line by line, or --set max_length or max_length_ratio.",
-    )
+    report_cleaning(data, "clean", count_pairs(train.tokens), settings)
 
 
-def merge_pieces(data: DataFolder, parts: int) -> None:
+def merge_pieces(data: DataFolder, parts: int, settings: CleanSettings) -> None:
     train = data.split("train")
-    for path in (train.dropped("bpe"), train.pieces, data.split("dev").pieces):
-        merge_parts(path, parts)
-    way_out = "Raise bpe_merges or max_length with --set."
-    report_dropped(train.dropped("bpe"), count_pairs(train.pieces), way_out)
+    merge_parts(parts, train.dropped("bpe"), train.pieces, data.split("dev").pieces)
+    report_cleaning(data, "bpe", count_pairs(train.pieces), settings)
+    if (lang := Lang.load(data.lang)).kind == "word":
+        for name in MODEL_SPLITS:
+            source, target = _unknown_rates(data, name)
+            rates = f"{source:.2%} of {lang.src} and {target:.2%} of {lang.tgt}"
+            log.info("unknown words (%s) in the %s set: %s", UNKNOWN, name, rates)
+
+
+def _unknown_rates(data: DataFolder, split: str) -> list[float]:
+    unknown, total = [0, 0], [0, 0]
+    for _, *sides in read_token_pairs(data.split(split).pieces):
+        for index, words in enumerate(sides):
+            unknown[index] += words.count(UNKNOWN)
+            total[index] += len(words)
+    return [count / max(words, 1) for count, words in zip(unknown, total, strict=True)]

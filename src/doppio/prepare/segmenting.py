@@ -1,42 +1,64 @@
-"""Stage 3: learns the joint BPE and vocabulary, and cuts the tokens into pieces."""
+"""Stage 3: learns the vocabulary, and cuts the tokens into its pieces."""
 
 from __future__ import annotations
 
 import logging
+import math
 
 from doppio.corpus.pairs import Languages, Pair
 from doppio.files import atomic_folder, atomic_text
 from doppio.layout import MODEL_SPLITS, DataFolder
 from doppio.parts import Part
-from doppio.prepare.dropped import list_dropped
+from doppio.prepare.dropped import TOO_MANY_PIECES, list_dropped
 from doppio.prepare.token_files import TokenPair, read_token_counts, read_token_pairs
 from doppio.settings import Settings
+from doppio.text.characters import Characters
 from doppio.text.lang import Lang
+from doppio.text.subwords import Subwords
 from doppio.text.tokens import to_text, to_units
+from doppio.text.vocabulary import Vocabulary
+from doppio.text.words import Words
 
 log = logging.getLogger(__name__)
 
 
 def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> None:
-    counts = read_token_counts(data.split("train").token_counts)
-    max_length, merges = settings.cleaning.max_length, settings.vocabulary.bpe_merges
-    lang = Lang.learn(languages.src, languages.tgt, max_length, counts, merges)
+    train, split_cjk = data.split("train"), settings.cleaning.split_cjk
+    source: Vocabulary
+    target: Vocabulary
+    if settings.vocabulary.vocabulary == "word":
+        size = settings.vocabulary.vocabulary_size
+        source = Words.learn((p.source for p in read_token_pairs(train.tokens)), size, split_cjk)
+        target = Words.learn((p.target for p in read_token_pairs(train.tokens)), size, split_cjk)
+        sizes = f"{len(source):,} ({languages.src}) and {len(target):,} ({languages.tgt})"
+        log.info("the vocabularies have %s words", sizes)
+    elif settings.vocabulary.vocabulary == "char":
+        source = target = Characters.learn(read_token_counts(train.token_counts), split_cjk)
+        log.info("the characters make a vocabulary of %s", f"{len(source):,}")
+    else:
+        counts, merges = read_token_counts(train.token_counts), settings.vocabulary.bpe_merges
+        source = target = Subwords.learn(counts, merges, split_cjk)
+        learnt = source.codes.count("\n") - 1
+        log.info("%s merges make a vocabulary of %s", f"{learnt:,}", f"{len(source):,}")
     with atomic_folder(data.lang) as folder:
-        lang.save(folder)
-    learnt = lang.codes.count("\n") - 1
-    log.info("%s merges make a vocabulary of %s", f"{learnt:,}", f"{len(lang.vocabulary):,}")
+        Lang(languages.src, languages.tgt, settings.cleaning.longest_input, source, target).save(
+            folder
+        )
 
 
-def segment_part(data: DataFolder, part: Part) -> None:
+def segment_part(data: DataFolder, part: Part, max_length: int) -> None:
     lang = Lang.load(data.lang)
+    longest = max_length or math.inf
     with atomic_text(part.path(data.split("train").dropped("bpe"))) as dropped:
         for name in MODEL_SPLITS:
             folder = data.split(name)
             with atomic_text(part.path(folder.pieces)) as output:
                 for origin, *sides in read_token_pairs(folder.tokens, part):
-                    source, target = map(lang.segment, sides)
-                    if name == "train" and max(len(source), len(target)) > lang.max_length:
-                        pair = Pair(to_text(to_units(source)), to_text(to_units(target)), origin)
-                        list_dropped(dropped, "too long after BPE", pair)
+                    source, target = lang.source.segment(sides[0]), lang.target.segment(sides[1])
+                    if name == "train" and max(len(source), len(target)) > longest:
+                        texts = [to_text(to_units(side, lang.split_cjk)) for side in sides]
+                        list_dropped(
+                            dropped, TOO_MANY_PIECES[lang.kind], Pair(texts[0], texts[1], origin)
+                        )
                     else:
                         output.write(TokenPair(origin, source, target).to_line())

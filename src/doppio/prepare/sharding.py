@@ -15,6 +15,7 @@ from doppio.files import sha256
 from doppio.layout import MODEL_SPLITS, DataFolder
 from doppio.parts import Part
 from doppio.prepare.token_files import TokenPair, count_pairs, raw_lines
+from doppio.progress import Progress
 from doppio.records.manifest import Manifest, Shard
 from doppio.schema import ShardSettings
 from doppio.text.lang import Lang
@@ -27,19 +28,21 @@ _SHUFFLE_SEED = 1  # not the `seed` setting, so that runs with different seeds c
 
 
 def write_shards(data: DataFolder, settings: ShardSettings, part: Part) -> None:
-    vocabulary = Lang.load(data.lang).vocabulary
+    lang = Lang.load(data.lang)
     data.records.mkdir(exist_ok=True)
     for split in MODEL_SPLITS:
         pieces = data.split(split).pieces
         shards = _plan(split, count_pairs(pieces), settings)
         mine = list(shards)[part.number - 1 :: part.count]
-        for name, pairs in _shuffled(pieces, shards, mine, data.records):
+        progress = Progress()
+        for done, (name, pairs) in enumerate(_shuffled(pieces, shards, mine, data.records)):
+            progress.update(done / len(mine), f"{done} of {len(mine)} shards")
             from doppio.records.examples import write_shard  # an idle task skips TensorFlow
 
             write_shard(
                 data.records / name,
                 (
-                    {"inputs": vocabulary.encode(source), "targets": vocabulary.encode(target)}
+                    {"inputs": lang.source.encode(source), "targets": lang.target.encode(target)}
                     for _, source, target in pairs
                 ),
             )

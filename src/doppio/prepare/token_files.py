@@ -10,6 +10,7 @@ from typing import NamedTuple
 from doppio.errors import DoppioError
 from doppio.files import atomic_text
 from doppio.parts import Part
+from doppio.progress import tracked
 
 
 class TokenPair(NamedTuple):
@@ -37,8 +38,10 @@ def count_pairs(path: Path) -> int:
     return sum(1 for _ in raw_lines(path))
 
 
-def read_token_pairs(path: Path, part: Part) -> Iterator[TokenPair]:
-    return map(TokenPair.from_line, part.take(raw_lines(path), count_pairs(path)))
+def read_token_pairs(path: Path, part: Part | None = None) -> Iterator[TokenPair]:
+    part, total = part or Part(), count_pairs(path)
+    lines = tracked(part.take(raw_lines(path), total), len(part.span(total)), "pairs")
+    return map(TokenPair.from_line, lines)
 
 
 def read_token_counts(path: Path) -> Counter[str]:

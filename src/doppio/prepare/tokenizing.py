@@ -2,82 +2,106 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
+from doppio.corpus.checks import checked
+from doppio.corpus.language_guess import ScriptCheck
 from doppio.corpus.pairs import Languages, Pair
-from doppio.corpus.parallel import ParallelFiles
+from doppio.corpus.reading import Reading
 from doppio.errors import DoppioError
 from doppio.files import atomic_text
 from doppio.layout import MODEL_SPLITS, SPLITS, DataFolder, SplitFolder
 from doppio.lines import count_lines, read_lines
 from doppio.parts import Part
-from doppio.prepare.dropped import list_dropped
+from doppio.prepare import dropped
+from doppio.prepare.cleaning_report import CleaningReport
+from doppio.prepare.text_files import has_origins, read_text
 from doppio.prepare.token_files import TokenPair, write_token_counts
-from doppio.schema import CleanSettings
+from doppio.progress import tracked
+from doppio.settings import Settings
 from doppio.text.placeholders import find_copies, find_placeholders
 from doppio.text.tokenizer import Tokenizer
-from doppio.text.tokens import normalize, to_tokens
+from doppio.text.tokens import is_symbol, normalize, to_tokens
 
 # Lengths are compared with this added, since "OK" may fairly become "Einverstanden".
 _RATIO_SLACK = 10
 
 
-def tokenize_part(
-    data: DataFolder, languages: Languages, settings: CleanSettings, part: Part
-) -> None:
-    tokenizers = Tokenizer(languages.src), Tokenizer(languages.tgt)
-    # Reading a set whole checks it. Hand-made files have not been through stage 1.
-    sizes = {name: sum(1 for _ in _files(data.split(name), languages).read()) for name in SPLITS}
-    if empty := [data.split(name).text(languages.src) for name in SPLITS if not sizes[name]]:
-        raise DoppioError(f"{empty[0]} is empty. Each set needs at least one pair.")
+def tokenize_part(data: DataFolder, languages: Languages, settings: Settings, part: Part) -> None:
+    if part.number == 1:
+        _check_sets(data, languages)
+    cleaner = _Cleaner(languages, settings)
     train = data.split("train")
     counts: Counter[str] = Counter()
-    with atomic_text(part.path(train.dropped("clean"))) as dropped:
+    with atomic_text(part.path(train.dropped("clean"))) as listing:
         for name in MODEL_SPLITS:
             folder = data.split(name)
             with atomic_text(part.path(folder.tokens)) as output:
-                for pair in part.take(_read(folder, languages, sizes[name]), sizes[name]):
-                    tokens = _tokenize(pair, *tokenizers)
+                for pair in _share_of(folder, languages, part):
+                    tokens = cleaner.tokenize(pair)
                     if name == "train":
-                        if reason := _reason_to_drop(pair, tokens, settings):
-                            list_dropped(dropped, reason, pair)
+                        if reason := cleaner.reason_to_drop(pair, tokens):
+                            dropped.list_dropped(listing, reason, pair)
                             continue
                         counts.update(tokens.source + tokens.target)
                     output.write(tokens.to_line())
     write_token_counts(part.path(train.token_counts), counts)
 
 
-def _files(folder: SplitFolder, languages: Languages) -> ParallelFiles:
-    return ParallelFiles(
-        folder.text(languages.src), folder.text(languages.tgt), ignores_blank_ending=False
-    )
+def _check_sets(data: DataFolder, languages: Languages) -> None:
+    """Hand-made files have not been through stage 1."""
+    reading = Reading(languages)
+    for name in SPLITS:
+        folder = data.split(name)
+        source = folder.text(languages.src)
+        size = count_lines(source)
+        pairs = read_text(folder, languages)
+        if not has_origins(folder, size):
+            pairs = checked(pairs, str(source), reading)
+        if not sum(1 for _ in pairs):
+            raise DoppioError(f"{source} is empty. Each set needs at least one pair.")
+    if reading.warnings:
+        CleaningReport(0, 0, [], {}, reading.warnings).save(data)
 
 
-def _read(folder: SplitFolder, languages: Languages, size: int) -> Iterator[Pair]:
-    pairs = _files(folder, languages).read()
-    if not folder.origins.is_file() or count_lines(folder.origins) != size:
-        return pairs  # made or edited by hand, so the text files are the origin
-    origins = read_lines(folder.origins)
-    return (pair._replace(origin=origin) for pair, origin in zip(pairs, origins, strict=True))
+def _share_of(folder: SplitFolder, languages: Languages, part: Part) -> Iterator[Pair]:
+    size = count_lines(folder.text(languages.src))
+    pairs = part.take(read_text(folder, languages), size)
+    if has_origins(folder, size):
+        origins = part.take(read_lines(folder.origins), size)
+        pairs = (pair._replace(origin=at) for pair, at in zip(pairs, origins, strict=True))
+    return tracked(pairs, len(part.span(size)), "pairs")
 
 
-def _tokenize(pair: Pair, for_source: Tokenizer, for_target: Tokenizer) -> TokenPair:
-    source, target = normalize(pair.source), normalize(pair.target)
-    placeholders = find_placeholders(source)
-    return TokenPair(
-        pair.origin,
-        to_tokens(for_source.split(source, placeholders)),
-        to_tokens(for_target.split(target, find_copies(target, placeholders))),
-    )
+class _Cleaner:
+    def __init__(self, languages: Languages, settings: Settings) -> None:
+        self._settings, self._drops_empty = settings.cleaning, settings.importing.drop_empty
+        codes = languages.src, languages.tgt
+        self._source, self._target = (Tokenizer(code, self._settings.split_cjk) for code in codes)
+        self._scripts = [ScriptCheck(code) for code in codes]
 
+    def tokenize(self, pair: Pair) -> TokenPair:
+        source, target = normalize(pair.source), normalize(pair.target)
+        placeholders, split_cjk = find_placeholders(source), self._settings.split_cjk
+        return TokenPair(
+            pair.origin,
+            to_tokens(self._source.split(source, placeholders), split_cjk),
+            to_tokens(self._target.split(target, find_copies(target, placeholders)), split_cjk),
+        )
 
-def _reason_to_drop(pair: Pair, tokens: TokenPair, settings: CleanSettings) -> str | None:
-    shorter, longer = sorted((len(pair.source.strip()), len(pair.target.strip())))
-    if not shorter:
-        return "empty"
-    if max(len(tokens.source), len(tokens.target)) > settings.max_length:
-        return "too long"
-    if 0 < settings.max_length_ratio < (longer + _RATIO_SLACK) / (shorter + _RATIO_SLACK):
-        return "length ratio"
-    return None
+    def reason_to_drop(self, pair: Pair, tokens: TokenPair) -> str | None:
+        settings = self._settings
+        shorter, longer = sorted((len(pair.source.strip()), len(pair.target.strip())))
+        if not shorter:
+            return dropped.EMPTY if self._drops_empty else None
+        if max(len(tokens.source), len(tokens.target)) > (settings.max_length or math.inf):
+            return dropped.TOO_LONG
+        if 0 < settings.max_length_ratio < (longer + _RATIO_SLACK) / (shorter + _RATIO_SLACK):
+            return dropped.RATIO
+        for check, side in zip(self._scripts, (tokens.source, tokens.target), strict=True):
+            words = " ".join(token for token in side if not is_symbol(token))
+            if settings.drop_wrong_script and check.is_wrong(words):
+                return dropped.WRONG_SCRIPT
+        return None

@@ -9,18 +9,21 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from doppio.compression import plain_name
 from doppio.corpus.pairs import Languages
+from doppio.corpus.reading import Reading
+from doppio.corpus.recognition import FORMAT_BY_SUFFIX
 from doppio.corpus.sources import split_sources
 from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
-from doppio.lines import DECOMPRESSORS
 from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, load_settings, parse_overrides
 
 FORMAT = 2
 _CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads")
 _LEAST_COUNTS = {"nj": 1, "num_gpus": 0, "num_workers": 1}
+READING = ("format", "columns", "encoding")
 _GENERIC_NAMES = ("train", "text", "corpus", "data")
 
 
@@ -47,6 +50,10 @@ class Options:
     def languages(self) -> Languages:
         return Languages(self.src, self.tgt)
 
+    def new_reading(self) -> Reading:
+        format_, columns, encoding = (self.reading.get(key, "") for key in READING)
+        return Reading(self.languages, format_, columns, encoding)
+
     @property
     def data_folder(self) -> DataFolder:
         return DataFolder(Path(self.data))
@@ -64,7 +71,9 @@ class Options:
     def changes_corpus(self) -> bool:
         """Whether it names other data than the experiment's last run did."""
         saved, values = _load(self.experiment.options), asdict(self)
-        return any(saved.get(key) != values[key] for key in ("src", "tgt", *SPLITS))
+        return any(
+            saved.get(key) != values[key] for key in ("src", "tgt", "train", "dev", "reading")
+        )
 
     def save(self) -> None:
         values = asdict(self)
@@ -88,6 +97,8 @@ def resolve_options(
     values = {**defaults, "data": f"data/{name}", "dir": folder, **from_data, **saved, **given}
     inherited = _load(DataFolder(Path(values["data"])).options).get("set", {})
     values["set"] = inherited | saved.get("set", {}) | given.get("set", {})
+    reading = {**from_data, **saved}.get("reading", {}) | given.get("reading", {})
+    values["reading"] = {key: value for key, value in reading.items() if value != "auto"}
     options = Options(**values)
     if Path(options.data).resolve() == Path(options.dir).resolve():
         raise DoppioError(f"--data and --dir are both {options.dir}. Give each its own folder.")
@@ -113,6 +124,8 @@ def _parse(typed: Mapping[str, str], caller: Path) -> dict[str, Any]:
                 presets = ", ".join(map(str, sorted(Path("conf").glob("*.yaml"))))
                 raise DoppioError(f"--config {value} does not exist. The presets are: {presets}")
             given[key] = _from_recipe(Path(value), places[0])
+        elif key in READING:
+            given.setdefault("reading", {})[key] = value
         elif key == "set":
             given[key] = parse_overrides(value)
         elif key in _LEAST_COUNTS:
@@ -140,8 +153,15 @@ def _default_name(values: Mapping[str, Any], corpus: str) -> str:
     languages = Languages(values["src"], values["tgt"])
     if values.get("train"):
         path = Path(os.path.abspath(values["train"][0]))  # noqa: PTH100 (links keep their names)
-        name = path.stem if path.suffix in DECOMPRESSORS else path.name
-        name = re.sub(rf"\.(po|mo|zip|whl|{languages.src}|{languages.tgt})$", "", name)
+        name, suffix = os.path.splitext(plain_name(path))  # noqa: PTH122
+        if suffix not in (
+            *FORMAT_BY_SUFFIX,
+            ".txt",
+            ".xml",
+            f".{languages.src}",
+            f".{languages.tgt}",
+        ):
+            name += suffix
         own = f"{path.parent.name}-{name}" if name in _GENERIC_NAMES else name
         corpus = f"my-{own}" if own == corpus else own
     elif "data" in values:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from doppio.corpus.listing import CorpusListing
-from doppio.corpus.sources import find_readers
+from doppio.corpus.sources import find_sources
 from doppio.errors import DoppioError
 from doppio.files import write_text
 from doppio.jobs.stage_runner import reasons_to_run, summarize
@@ -17,7 +17,7 @@ from doppio.jobs.stamps import STAMPS, Stamp
 from doppio.layout import SPLITS
 from doppio.locks import locked
 from doppio.recipe.data_users import model_resting_on, register_user
-from doppio.recipe.options import Options
+from doppio.recipe.options import READING, Options
 from doppio.recipe.stages import DOWNLOAD, IMPORT, LAST, TRAIN, describe_stages
 from doppio.records.manifest import Manifest
 from doppio.training_record import refuse_other_run
@@ -34,11 +34,11 @@ class Plan:
         self._settings = options.load_settings()
 
         self._source_faults: dict[str, DoppioError] = {}
-        own_files = {}
+        own_files, reading = {}, options.new_reading()
         for split in SPLITS:
             try:
-                readers = find_readers(map(Path, getattr(options, split)), options.languages)
-                own_files[split] = [path for reader in readers for path in reader.files]
+                sources = find_sources(map(Path, getattr(options, split)), reading)
+                own_files[split] = [Path(path) for source in sources for path in source.files]
             except DoppioError as error:
                 self._source_faults[split] = error
         self._stages = describe_stages(options, self._settings, listing, own_files)
@@ -80,6 +80,7 @@ class Plan:
         stages = {s.number: asdict(s) for s in self._stages if self._is_selected(s.number)}
         names = {stage.number: stage.name for stage in self._stages}
         values = asdict(options)
+        values |= {key: options.reading.get(key, "") for key in READING}
         values |= {split: ",".join(self._sources(split)) for split in SPLITS}
         values |= {
             "set": ",".join(f"{key}={value}" for key, value in options.set.items()),

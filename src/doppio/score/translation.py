@@ -10,8 +10,8 @@ from typing import Any
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from doppio.corpus.pairs import base_language
-from doppio.corpus.parallel import unequal_lengths
+from doppio.corpus.alignment import unequal_lengths
+from doppio.corpus.language_facts import canonical
 from doppio.lines import read_lines
 
 FORMAT = 1
@@ -23,7 +23,7 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
     streams = [list(read_lines(path)) for path in references]
     for path, stream in zip(references, streams, strict=True):
         if len(stream) != len(lines):
-            raise unequal_lengths(hypotheses, path)
+            raise unequal_lengths([hypotheses, path], [lines, stream])
     # sacreBLEU refuses a corpus of no lines.
     corpus = lines or [""], [stream or [""] for stream in streams]
     bleu, chrf = _bleu_for(language), CHRF()
@@ -40,6 +40,6 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
 
 def _bleu_for(language: str) -> BLEU:
     with contextlib.suppress(RuntimeError):
-        return BLEU(trg_lang=base_language(language))
+        return BLEU(trg_lang=canonical(language))
     # Japanese and Korean need sacrebleu[ja] or sacrebleu[ko]. The signature says which was used.
     return BLEU(tokenize="char")

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
+from doppio.text import unspaced
 from doppio.text.lang import Lang
 from doppio.text.placeholders import Placeholder, find_placeholders
 from doppio.text.restore import restore_placeholders
+from doppio.text.sentences import sentence_starts
 from doppio.text.tokenizer import Tokenizer
-from doppio.text.tokens import Unit, is_word_character, normalize, to_text, to_tokens, to_units
+from doppio.text.tokens import Unit, is_word_character, normalize, split_marks, to_text, to_tokens
+from doppio.text.unseen import unseen_spans
+from doppio.text.words import UNKNOWN, Words
 
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
-_SENTENCE_ENDS = frozenset(".!?\u3002\uff01\uff1f\u0964")
+_CURLY_APOSTROPHE = "\u2019"
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A whole line, or as much of a long one as a model can take."""
+    """A whole line, a sentence, or as much of a long one as a model can take."""
 
     text: str
     units: list[Unit]
     placeholders: list[Placeholder]
     ids: list[int]
+    is_cut_to_fit: bool = False
 
     @property
     def has_words(self) -> bool:
@@ -33,65 +37,105 @@ class Passage:
 
 
 def join_passages(texts: Sequence[str]) -> str:
-    """With a space between each two, except inside Chinese or Japanese."""
+    """With a space between each two, except after Chinese or Japanese."""
     joined = list(texts[:1])
     for before, after in pairwise(texts):
-        joined.append(after if _UNSPACED.fullmatch(before[-1:] + after[:1]) else f" {after}")
+        is_inside = unspaced.count_at(before, after) == 2 or before.endswith(
+            ("\u3002", "\uff01", "\uff1f")
+        )
+        joined.append(after if is_inside else f" {after}")
     return "".join(joined)
 
 
 class PassageCodec:
     def __init__(self, lang: Lang) -> None:
         self._lang = lang
-        self._tokenizer = Tokenizer(lang.src)
+        self._tokenizer = Tokenizer(lang.src, lang.split_cjk)
+        known = lang.source.characters | lang.target.characters
+        # A model that knows only ' is given that, or each contraction would be copied.
+        self._straightens = "'" in known and _CURLY_APOSTROPHE not in known
+        self._unseen = partial(
+            unseen_spans, known=known | ({_CURLY_APOSTROPHE} if self._straightens else set())
+        )
 
-    def encode(self, line: str) -> list[Passage]:
+    def encode(self, line: str, by_sentence: bool = False) -> list[Passage]:
         whole = self._passage(normalize(line))
-        if len(whole.ids) - 1 <= self._lang.max_length or not whole.has_words:
+        if not whole.has_words or (self._fits(whole) and not by_sentence):
             return [whole]
-        return [self._passage(to_text(units)) for units in self._cut(whole)]
+        starts = list(sentence_starts(whole.units))
+        if not starts and self._fits(whole):
+            return [whole]
+        written = self._as_written(whole)
+        passages = []
+        for start, end in pairwise([0, *starts, len(written)]):
+            sentence = self._passage(to_text(written[start:end]), not by_sentence)
+            if self._fits(sentence):
+                passages.append(sentence)
+            else:
+                passages += (self._passage(to_text(units), True) for units in self._cut(sentence))
+        return passages
 
     def decode(self, passage: Passage, ids: Sequence[int]) -> str:
         """Return nothing if the model wrote no text of its own."""
-        output = to_units(self._lang.vocabulary.decode(ids))
+        output = self._lang.target.decode(ids)
         if all(unit.is_slot for unit in output):
             return ""
+        if isinstance(self._lang.source, Words):  # the best guess at a word it has no name for
+            unknown = iter(
+                self._lang.source.unknown(to_tokens(passage.units, self._lang.split_cjk))
+            )
+            for unit in output:
+                if unit.text == UNKNOWN:
+                    unit.text = split_marks(next(unknown, UNKNOWN))[1] or UNKNOWN
+        if self._straightens and _CURLY_APOSTROPHE in passage.text and "'" not in passage.text:
+            for unit in output:
+                unit.text = unit.text.replace("'", _CURLY_APOSTROPHE)
         return normalize(to_text(restore_placeholders(output, passage.units, passage.placeholders)))
 
-    def _passage(self, text: str) -> Passage:
-        placeholders = find_placeholders(text)
-        units = self._tokenizer.split(text, placeholders)
-        ids = self._lang.vocabulary.encode(self._lang.segment(to_tokens(units)))
-        return Passage(text, units, placeholders, ids)
+    def _passage(self, text: str, is_cut_to_fit: bool = False) -> Passage:
+        placeholders = find_placeholders(text, self._unseen)
+        given = text.replace(_CURLY_APOSTROPHE, "'") if self._straightens else text
+        units = self._tokenizer.split(given, placeholders)
+        ids = self._lang.source.encode(self._pieces(units))
+        return Passage(text, units, placeholders, ids, is_cut_to_fit)
 
-    def _cut(self, whole: Passage) -> Iterator[Sequence[Unit]]:
-        """Cut after each sentence, and inside one that is too long: at a space, if it has any."""
-        units, costs = zip(*self._priced_units(whole), strict=True)
+    def _pieces(self, units: Sequence[Unit]) -> list[str]:
+        return self._lang.source.segment(to_tokens(units, self._lang.split_cjk))
+
+    def _fits(self, passage: Passage) -> bool:
+        return len(passage.ids) - 1 <= self._lang.max_length
+
+    def _as_written(self, passage: Passage) -> list[Unit]:
+        """The units, with their own text in place of slots and straightened apostrophes."""
+        placeholders, written, position = iter(passage.placeholders), [], 0
+        for unit in passage.units:
+            position += passage.text[position] == " "
+            end = next(placeholders).end if unit.is_slot else position + len(unit.text)
+            written.append(Unit(passage.text[position:end], unit.glued, unit.is_slot))
+            position = end
+        return written
+
+    def _cut(self, sentence: Passage) -> Iterator[Sequence[Unit]]:
+        """Cut a sentence that is too long: at spaces, if it has any."""
+        units, costs = zip(*self._priced_units(sentence), strict=True)
         start = 0
-        for index, unit in enumerate(units):
-            before = units[index - 1].text
-            if index and before in _SENTENCE_ENDS and not (unit.glued and before.isascii()):
-                end = index
-            elif index > start and sum(costs[start : index + 1]) > self._lang.max_length:
+        for index in range(len(units)):
+            if index > start and sum(costs[start : index + 1]) > self._lang.max_length:
                 spaces = (at for at in range(index, start, -1) if not units[at].glued)
                 end = next(spaces, index)
-            else:
-                continue
-            yield units[start:end]
-            start = end
+                yield units[start:end]
+                start = end
         yield units[start:]
 
-    def _priced_units(self, whole: Passage) -> Iterator[tuple[Unit, int]]:
-        """The units as plain text, each with its number of pieces."""
-        placeholders = iter(whole.placeholders)
-        for unit in whole.units:
+    def _priced_units(self, passage: Passage) -> Iterator[tuple[Unit, int]]:
+        """Each unit with its number of pieces, and one for a joiner or space before it."""
+        spaces_cost = self._lang.kind == "char"
+        for unit in self._as_written(passage):
             if unit.is_slot:
-                yield Unit(next(placeholders).text, unit.glued), 2
-            elif (cost := self._cost(unit.text)) < self._lang.max_length:
-                yield unit, cost + unit.glued
+                yield unit, 2
+            elif (cost := len(self._pieces([unit]))) < self._lang.max_length:
+                yield unit, cost + (unit.glued or spaces_cost)
             else:  # one endless word, or an unspaced script
                 for index, character in enumerate(unit.text):
-                    yield Unit(character, unit.glued or index > 0), self._cost(character) + 1
-
-    def _cost(self, text: str) -> int:
-        return len(self._lang.segment(to_tokens([Unit(text)])))
+                    alone = Unit(character, unit.glued or index > 0)
+                    yield alone, len(self._pieces([alone])) + 1

@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from doppio.text.tokens import symbol
 
+Span = tuple[int, int]
 SLOTS_PER_KIND = 8  # a longer line starts again at the first
 
 _PRINTF_FLAGS = r"[-+#0]{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlz](?=[diuxXof]))?"
@@ -48,6 +51,7 @@ class Placeholder:
     kind: str  # "open" and "close" for the two ends of a tag, else "var"
     slot: str
     tag: str = ""
+    is_plain_text: bool = False  # copied only because the model cannot write it
 
     @property
     def end(self) -> int:
@@ -59,20 +63,27 @@ class Placeholder:
         return _POSITIONAL.fullmatch(self.text) is not None
 
 
-def find_placeholders(text: str) -> list[Placeholder]:
-    matches = list(_PATTERN.finditer(text))
-    closed = {end[1] for match in matches if (end := _CLOSING.fullmatch(match[0]))}
+def find_placeholders(
+    text: str, also: Callable[[str], Iterable[Span]] | None = None
+) -> list[Placeholder]:
+    """`also` finds more to copy, in the text between the placeholders."""
+    spans = [match.span() for match in _PATTERN.finditer(text)]
+    closed = {tail[1] for span in spans if (tail := _CLOSING.fullmatch(text, *span))}
+    plain: set[Span] = set()
+    if also:
+        for (_, start), (end, _) in pairwise([(0, 0), *spans, (len(text), 0)]):
+            plain.update((start + first, start + last) for first, last in also(text[start:end]))
     found = []
     counts: Counter[str] = Counter()
-    for match in matches:
+    for start, end in sorted([*spans, *plain]):
         kind, tag = "var", ""
-        if closing := _CLOSING.fullmatch(match[0]):
+        if closing := _CLOSING.fullmatch(text, start, end):
             kind, tag = "close", closing[1]
-        elif (opening := _OPENING.fullmatch(match[0])) and opening[1] in closed:
+        elif (opening := _OPENING.fullmatch(text, start, end)) and opening[1] in closed:
             kind, tag = "open", opening[1]
         slot = symbol(f"{kind}{counts[kind] % SLOTS_PER_KIND + 1}")
         counts[kind] += 1
-        found.append(Placeholder(match[0], match.start(), kind, slot, tag))
+        found.append(Placeholder(text[start:end], start, kind, slot, tag, (start, end) in plain))
     return found
 
 

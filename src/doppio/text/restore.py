@@ -95,7 +95,7 @@ def _insert(units: list[Unit], originals: list[_Original], number: int) -> None:
         if not 0 < index < len(units) or not units[index].glued:
             return distance
         inside_word = units[index - 1].kind == units[index].kind == "word"
-        return distance + 0.5 * inside_word  # unspaced scripts have no better place
+        return distance + 0.5 * inside_word
 
     if original.glued_to_before == "slot":
         index = first
@@ -139,6 +139,7 @@ def _fill(units: list[Unit], originals: list[_Original]) -> None:
     for original in originals:
         assert original.in_output is not None
         original.in_output.text = original.placeholder.text
+        original.in_output.is_slot = not original.placeholder.is_plain_text
     for before, after in pairwise(units):
         left, right = numbers.get(id(before)), numbers.get(id(after))
         if left is not None and originals[left].placeholder.kind == "open":

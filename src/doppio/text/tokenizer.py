@@ -9,6 +9,8 @@ from itertools import pairwise
 
 from sacremoses import MosesTokenizer
 
+from doppio.language_codes import base_language
+from doppio.text import unspaced
 from doppio.text.placeholders import Placeholder
 from doppio.text.tokens import JOINER, SYMBOL_START, Unit
 
@@ -32,8 +34,9 @@ class _Moses(MosesTokenizer):  # type: ignore[misc]
 
 
 class Tokenizer:
-    def __init__(self, language: str) -> None:
-        self._moses = _Moses(re.split("[-_]", language.lower())[0])
+    def __init__(self, language: str, split_cjk: bool = False) -> None:
+        self._moses, self._split_cjk = _Moses(base_language(language)), split_cjk
+        self._is_unspaced = base_language(language) in unspaced.LANGUAGES
 
     def split(self, text: str, placeholders: Sequence[Placeholder] = ()) -> list[Unit]:
         """Cut normalised text into units, with a slot in place of each placeholder."""
@@ -50,11 +53,20 @@ class Tokenizer:
             cuts.update((alone, alone + 1))
         cuts.update(index for index, character in enumerate(masked) if character == " ")
 
-        units = []
+        is_segmented = False
+        if self._split_cjk and not masked.isascii():
+            is_segmented = self._is_unspaced and bool(unspaced.SEGMENTED.search(masked))
+            for found in unspaced.WORD_OR_MARK.finditer(masked):
+                cuts.difference_update(range(*found.span()))
+                cuts.update(found.span())
+
+        units: list[Unit] = []
         for start, end in pairwise(sorted(cuts)):
             if piece := masked[start:end].lstrip(" "):
                 start = end - len(piece)
                 glued = start > 0 and masked[start - 1] != " "
+                if is_segmented and units and unspaced.count_at(units[-1].text, piece):
+                    glued = True  # the segmenter put that space there
                 units.append(Unit(slots.get(start, piece), glued, start in slots))
         return units
 

@@ -2,6 +2,9 @@
 
 A token is text, with JOINER on each side that had no space; JOINER alone; or a symbol in
 white brackets: a special id, a byte, or the slot of a placeholder.
+
+With `split_cjk` the rule is reversed beside a Chinese or Japanese character, where no space is
+the usual thing: there JOINER stands for a space. Between two of them there is never one.
 """
 
 from __future__ import annotations
@@ -10,6 +13,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+from doppio.text import unspaced
 
 JOINER = "\uffed"
 SYMBOL_START = "\u27e6"
@@ -39,6 +44,8 @@ class Unit:
     def kind(self) -> str:
         if self.is_slot:
             return "slot"
+        if unspaced.WORD.match(self.text):
+            return "unspaced"
         return "word" if is_word_character(self.text[0]) else "punctuation"
 
 
@@ -69,10 +76,23 @@ def split_marks(token: str) -> tuple[str, str, str]:
     return left, token.strip(JOINER), right
 
 
-def to_tokens(units: Sequence[Unit]) -> list[str]:
+def _reversed_beside_cjk(units: Sequence[Unit], between_two: bool) -> list[Unit]:
+    turned = list(units)
+    for index in range(1, len(units)):
+        before, unit = units[index - 1].text, units[index]
+        if not (before.isascii() and unit.text.isascii()) and (
+            count := unspaced.count_at(before, unit.text)
+        ):
+            turned[index] = Unit(
+                unit.text, between_two if count == 2 else not unit.glued, unit.is_slot
+            )
+    return turned
+
+
+def to_tokens(units: Sequence[Unit], split_cjk: bool = False) -> list[str]:
     """Put each joiner on punctuation where there is some, so that words keep one form."""
     tokens: list[str] = []
-    for unit in units:
+    for unit in _reversed_beside_cjk(units, False) if split_cjk else units:
         reserved = not unit.is_slot and (unit.text in (JOINER, SYMBOL_START) or unit.text < " ")
         spelt = as_bytes(unit.text) if reserved else [unit.text]
         if unit.glued and tokens:
@@ -86,7 +106,7 @@ def to_tokens(units: Sequence[Unit]) -> list[str]:
     return tokens
 
 
-def to_units(tokens: Iterable[str]) -> list[Unit]:
+def to_units(tokens: Iterable[str], split_cjk: bool = False) -> list[Unit]:
     """Read any tokens, a model's included: stray joiners and broken byte runs vanish."""
     units: list[Unit] = []
     glued = False
@@ -106,7 +126,7 @@ def to_units(tokens: Iterable[str]) -> list[Unit]:
         if text:
             units.append(Unit(text, glued and bool(units), is_slot(token)))
             glued = bool(right)
-    return units
+    return _reversed_beside_cjk(units, True) if split_cjk else units
 
 
 def to_text(units: Iterable[Unit]) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from doppio.errors import DoppioError
 from doppio.export.model_folder import ModelFolder
+from doppio.progress import Progress
 from doppio.schema import DecodeSettings
 from doppio.settings import build_group
 from doppio.text.lang import Lang
@@ -52,11 +53,13 @@ class Translator:
         alpha: float | None = None,
         batch: int | None = None,
         first_line: int = 1,
+        split_sentences: bool = False,
     ) -> list[str]:
         """Return one translation for each line.
 
         `beam` and `alpha` default to the model's own. `batch` sentences are searched at once.
-        Warnings number the lines from `first_line`.
+        Warnings number the lines from `first_line`. With `split_sentences`, each sentence of a
+        line is translated by itself.
         """
         if isinstance(lines, str):
             raise TypeError("translate() takes a list of lines, not one string")
@@ -68,13 +71,17 @@ class Translator:
         if batch is not None and batch < 1:
             raise DoppioError(f"batch must be 1 or more, not {batch}.")
 
-        by_line = [self._codec.encode(line) for line in lines]
+        by_line = [self._codec.encode(line, split_sentences) for line in lines]
         wanted = {tuple(p.ids) for passages in by_line for p in passages if p.has_words}
-        outputs = {}
+        outputs: dict[tuple[int, ...], list[int]] = {}
+        progress, work = Progress(), sum(map(len, wanted))
+        left = work
         for group in _batches(wanted, batch or _BATCH_SENTENCES):
-            limits = [3 * len(ids) + 10 for ids in group]
+            limits = [self._lang.longest_output(len(ids)) for ids in group]
             found = self._search(group, limits, decoding.beam, decoding.alpha)
             outputs.update({ids: each.ids for ids, each in zip(group, found, strict=True)})
+            left -= sum(map(len, group))
+            progress.update(1 - left / work, f"{len(outputs):,} sentences")
         return [
             self._assemble(number, line, passages, outputs)
             for number, (line, passages) in enumerate(zip(lines, by_line, strict=True), first_line)
@@ -87,7 +94,7 @@ class Translator:
         passages: Sequence[Passage],
         outputs: dict[tuple[int, ...], list[int]],
     ) -> str:
-        if len(passages) > 1:
+        if any(passage.is_cut_to_fit for passage in passages):
             log.warning(
                 "line %d is longer than the model's %d tokens, and is translated in %d pieces",
                 *(number, self._lang.max_length, len(passages)),

@@ -1,0 +1,65 @@
+"""Compressed files, recognised by their first bytes."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase, BufferedReader
+from pathlib import Path, PurePath
+from typing import Any
+
+from doppio.errors import DoppioError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# By suffix: what such a file starts with, and what opens it for reading or writing.
+_KINDS: dict[str, tuple[bytes, Any]] = {
+    ".gz": (rb"\x1f\x8b\x08", gzip.open),
+    ".bz2": (rb"BZh\d(1AY&SY|\x17rE8P\x90)", bz2.open),
+    ".xz": (rb"\xfd7zXZ\x00", lzma.open),
+    ".zst": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
+}
+SUFFIXES = tuple(_KINDS)
+DECOMPRESSION_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+
+def plain_name(path: PurePath) -> str:
+    """The file's name without `.gz` and the like."""
+    return path.stem if path.suffix.lower() in SUFFIXES else path.name
+
+
+@contextmanager
+def decompressed(stream: BufferedReader[Any]) -> Iterator[BufferedIOBase]:
+    start = stream.peek(10)
+    opener = next((opener for mark, opener in _KINDS.values() if re.match(mark, start)), None)
+    with stream, opener(stream, "rb") if opener else stream as content:
+        yield content
+
+
+def open_raw(path: Path) -> BufferedReader[Any]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise DoppioError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+    with decompressed(open_raw(path)) as content:
+        yield content
+
+
+def write_bytes(path: Path, content: bytes, suffix: str) -> None:
+    """Compressed, if `suffix` asks for that."""
+    opener = _KINDS[suffix.lower()][1] if suffix.lower() in _KINDS else open
+    with opener(path, "wb") as stream:
+        stream.write(content)

@@ -1,0 +1,77 @@
+"""Finds where two sides stop matching. A translation is about as long as its source."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doppio.errors import DoppioError
+
+_Floats = NDArray[np.float32]
+_NEAR_SHIFTS = (-3, -2, -1, 1, 2, 3)
+_FEWEST_LINES = 16
+_WORST_MISFIT = 0.7  # a larger difference of log lengths says no more
+_DOUBT = 0.04  # what a shift must gain on each line to count
+
+
+class Drift(NamedTuple):
+    first: int  # the index of the first pair that does not match
+    shift: int  # from there, source line N belongs to target line N + shift
+
+
+def unequal_lengths(names: Sequence[object], sides: Sequence[Iterable[str]]) -> DoppioError:
+    first, second = (np.fromiter(map(len, side), np.float32) for side in sides)
+    return DoppioError(
+        f"{names[0]} has {len(first)} lines but {names[1]} has {len(second)}. Going by their "
+        f"lengths, the lines stop matching near line {_parting_line(first, second)}. "
+        "Look there for a missing, extra or broken line."
+    )
+
+
+def _parting_line(first: _Floats, second: _Floats) -> int:
+    """The line before which lengths agree counted from the top, and after it from the end."""
+    short, long = map(np.log1p, sorted((first, second), key=len))
+    if not len(short):
+        return 1
+    short += np.median(long) - np.median(short)
+    from_top, from_end = abs(short - long[: len(short)]), abs(short - long[-len(short) :])
+    cost = np.concatenate([[0], np.cumsum(from_top - from_end, dtype=float)])
+    return len(cost) - int(np.argmin(cost[::-1]))  # on a tie, the later line
+
+
+def find_drift(source_lengths: Sequence[int], target_lengths: Sequence[int]) -> Drift | None:
+    """The stretch whose lengths agree best with one side shifted, if that cannot be chance."""
+    count = len(source_lengths)
+    if count < _FEWEST_LINES:
+        return None
+    source, target = (np.log1p(np.array(s, np.float32)) for s in (source_lengths, target_lengths))
+    source += np.median(target) - np.median(source)
+    unshifted = np.minimum(abs(source - target), _WORST_MISFIT)
+    # The best of many stretches of noise stands about this many deviations out.
+    best, found = math.sqrt(2 * math.log(count)) + 2, None
+    for shift in {*_NEAR_SHIFTS, *_far_shifts(source, target)}:
+        first, last = max(0, -shift), min(count, count - shift)
+        shifted = abs(source[first:last] - target[first + shift : last + shift])
+        gain = unshifted[first:last] - np.minimum(shifted, _WORST_MISFIT)
+        sums = np.concatenate([[0], np.cumsum(gain - _DOUBT, dtype=float)])
+        end = int(np.argmax(sums - np.minimum.accumulate(sums)))
+        start = int(np.argmin(sums[: end + 1]))
+        stretch = gain[start:end]
+        if len(stretch) >= _FEWEST_LINES - len(_NEAR_SHIFTS):
+            deviations = stretch.mean() * math.sqrt(len(stretch)) / max(stretch.std(), 0.1)
+            if deviations > best:
+                best, found = deviations, Drift(first + start + min(shift, 0), shift)
+    return found
+
+
+def _far_shifts(source: _Floats, target: _Floats) -> list[int]:
+    """The peaks of the cross-correlation. Differences remove slow trends, as in a sorted corpus."""
+    size = 2 * len(source)
+    spectra = [np.fft.rfft(np.diff(side), size) for side in (source, target)]
+    peaks = np.argsort(np.fft.irfft(spectra[0].conj() * spectra[1], size))[-3:]
+    shifts = (int(peak) if peak < len(source) else int(peak) - size for peak in peaks)
+    return [shift for shift in shifts if 0 < abs(shift) < len(source) - _FEWEST_LINES]

@@ -1,0 +1,170 @@
+"""Reads sources: hands each file to its format's reader, and checks what comes out."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePath
+
+from doppio.corpus.archives import tar_members, zip_members
+from doppio.corpus.checks import checked
+from doppio.corpus.formats import (
+    alternating,
+    catalogs,
+    delimited,
+    jsonl,
+    sgml,
+    tmx,
+    wmt,
+    xliff,
+    xlsx,
+)
+from doppio.corpus.formats.parallel import read_parallel
+from doppio.corpus.input_file import InputFile
+from doppio.corpus.pairs import Pair
+from doppio.corpus.reading import NotACorpusError, OtherLanguagesError, Reading
+from doppio.corpus.recognition import recognize
+from doppio.corpus.sides import could_be_side, side_of
+from doppio.corpus.sources import Source, catalog_language, may_hold_pairs, select
+from doppio.errors import DoppioError
+from doppio.lines import one_line
+
+log = logging.getLogger(__name__)
+
+_READERS: dict[str, Callable[[InputFile, Reading], Iterator[Pair]]] = {
+    "alternating": alternating.read,
+    "tsv": delimited.read_tsv,
+    "csv": delimited.read_csv,
+    "pipes": delimited.read_pipes,
+    "xlsx": xlsx.read,
+    "jsonl": jsonl.read,
+    "tmx": tmx.read,
+    "xliff": xliff.read,
+    "wmt-xml": wmt.read,
+}
+_DEEPEST_ARCHIVE = 3
+
+
+def read_pairs(sources: Sequence[Source], reading: Reading) -> Iterator[Pair]:
+    """Every pair, each on one line. Sources that give none are refused."""
+    files = {name: InputFile.at(Path(name)) for source in sources for name in source.files}
+    for source, target, origin, others in _read_all(sources, files, reading, depth=0):
+        if not origin.isprintable():  # a file's name need not be UTF-8
+            origin = one_line(origin).encode(errors="backslashreplace").decode()
+        yield Pair(
+            one_line(source), one_line(target), origin, others and tuple(map(one_line, others))
+        )
+
+
+def _read_all(
+    sources: Sequence[Source], files: Mapping[PurePath, InputFile], reading: Reading, depth: int
+) -> Iterator[Pair]:
+    faults: list[NotACorpusError] = []
+    has_pairs = False
+    for source in sources:
+        try:
+            pairs = _read_one(source, [files[name] for name in source.files], reading, depth)
+            if first := next(pairs, None):
+                has_pairs = True
+                yield first
+                yield from pairs
+            elif source.is_named and len(sources) > 1:
+                reading.warn("no pairs", f"{source.files[0]} holds no sentence pairs")
+        except NotACorpusError as error:
+            if source.is_named:
+                raise
+            faults.append(error)
+    unexpected = [fault for fault in faults if not isinstance(fault, OtherLanguagesError)]
+    if not has_pairs:
+        raise (unexpected or faults or [_no_pairs(sources, reading)])[0]
+    for fault in unexpected:
+        reading.warn("passed over", f"passed over: {fault}")
+    if len(faults) > len(unexpected):
+        reading.skipped["files in other languages"] += len(faults) - len(unexpected)
+
+
+def _no_pairs(sources: Iterable[Source], reading: Reading) -> NotACorpusError:
+    names = [str(name) for source in sources for name in source.files]
+    skipped = ", ".join(f"{count:,} {why}" for why, count in reading.skipped.items())
+    return NotACorpusError(
+        f"no sentence pairs in {', '.join(names[:4])}{' and more' * (len(names) > 4)}"
+        + (f" (skipped: {skipped})" if skipped else "")
+        + ". Check that they hold translations, and --src and --tgt."
+    )
+
+
+def _read_one(
+    source: Source, files: list[InputFile], reading: Reading, depth: int
+) -> Iterator[Pair]:
+    file = files[0]
+    if len(files) > 1:
+        read = sgml.read if sgml.is_sgml(file, reading) else read_parallel
+        return checked(read(files, reading), f"{file} and {files[1].name.name}", reading)
+    kind = recognize(file, reading)
+    if kind in ("zip", "tar"):
+        return _read_archive(source, file, kind, reading, depth)
+    if source.inside:
+        raise DoppioError(f"{source.inside} does not exist: {file} is no folder and no archive.")
+    if kind in ("po", "mo"):
+        pairs = catalogs.read(file, kind, reading, source.is_named)
+    elif kind == "sgml":
+        pairs = sgml.read(files, reading)
+    else:
+        pairs = _READERS[_format_of_lines(file, reading) if kind == "text" else kind](file, reading)
+    return checked(pairs, str(file), reading)
+
+
+def _format_of_lines(file: InputFile, reading: Reading) -> str:
+    text = file.first_text(reading)
+    if not text.strip():
+        raise NotACorpusError(f"{file} is empty, so it holds no sentence pairs. Check the path.")
+    if alternating.alternates(text, reading):
+        return "alternating"
+    if delimited.is_csv(text, reading):
+        return "csv"
+    src, tgt = reading.languages.src, reading.languages.tgt
+    raise NotACorpusError(
+        f"{file} is not in a format that Doppio recognises. If its lines alternate between {src} "
+        f"and {tgt}, give --format alternating. If it holds one language, name it and its "
+        f"translation P.{src} and P.{tgt}, or give both, joined by a comma, with --format parallel."
+    )
+
+
+def _read_archive(
+    source: Source, file: InputFile, kind: str, reading: Reading, depth: int
+) -> Iterator[Pair]:
+    if depth == _DEEPEST_ARCHIVE:
+        raise DoppioError(f"{file} is an archive inside {depth} others. Unpack them first.")
+    languages, asked = reading.languages, source.inside or file.name
+
+    def is_wanted(name: PurePath) -> bool:
+        side = side_of(name, languages)
+        if side and side.is_plain and not may_hold_pairs(name, languages):
+            return name == asked or (
+                could_be_side(side, languages) and name.is_relative_to(asked.parent)
+            )
+        return name.is_relative_to(asked.parent)
+
+    members = zip_members(file) if kind == "zip" else tar_members(file, is_wanted, reading.scratch)
+    with members as found:
+        files = {PurePath(each.name): each for each in found if not _is_hidden(each, file)}
+        if file.suffix == ".whl":  # a program, of which only the catalogs are text
+            files = {name: each for name, each in files.items() if each.suffix in (".po", ".mo")}
+            if not any(may_hold_pairs(name, languages) for name in files):
+                raise OtherLanguagesError(
+                    f"{file} holds no gettext catalog for {catalog_language(languages)}. "
+                    "Check --src and --tgt."
+                )
+        asked = PurePath(asked)
+        below = [name for name in files if asked in name.parents]
+        beside = [name for name in files if name.parent == asked.parent]
+        if len(files) == 1 and not source.inside and source.is_named:
+            sources = [Source((*files,), is_named=True)]  # whatever its name, it is the corpus
+        else:
+            sources = select(asked, beside, below or (None if source.inside else []), reading)
+        yield from _read_all(sources, files, reading, depth + 1)
+
+
+def _is_hidden(member: InputFile, archive: InputFile) -> bool:
+    parts = member.name.parts[len(archive.name.parts) :]
+    return any(part.startswith(".") or part == "__MACOSX" for part in parts)

@@ -1,0 +1,1 @@
+"""One reader for each kind of file. Each yields pairs, and holds little in memory."""

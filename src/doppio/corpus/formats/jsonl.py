@@ -1,0 +1,90 @@
+"""One JSON object on each line, flat or nested as in {"translation": {"en": ..., "de": ...}}."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from doppio.corpus.formats.columns import SAMPLE_ROWS, Row, find_layout
+from doppio.corpus.formats.tables import read_table
+from doppio.corpus.input_file import InputFile
+from doppio.corpus.pairs import Pair, unwrap
+from doppio.corpus.reading import NotACorpusError, Reading
+from doppio.errors import DoppioError
+
+_FORM = "JSONL has one whole object on each line; `jq -c '.[]'` makes that from a JSON array."
+
+
+def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
+    records = _records(file, reading)
+    sample = list(islice(records, SAMPLE_ROWS))
+    keys = list(dict.fromkeys(key for _, record in sample for key in record))
+    if not keys:
+        return
+    if all(map(str.isdecimal, keys)):  # arrays, not objects
+        rows = (
+            Row(line, [_texts(v)[0] for v in each.values()])
+            for line, each in chain(sample, records)
+        )
+        yield from read_table(rows, str(file), reading)
+        return
+    sample_rows = [Row(line, [_texts(each.get(key))[0] for key in keys]) for line, each in sample]
+    layout = find_layout(sample_rows, str(file), reading, header=Row(0, keys))
+    source_key, target_key = keys[layout.source], keys[layout.target]
+    for line, record in chain(sample, records):
+        if source_key not in record or target_key not in record:
+            absent = target_key if source_key in record else source_key
+            if f"no {absent}" not in reading.skipped:
+                reading.warn(
+                    "absent key",
+                    f"{file}, line {line}: it has no {absent!r}; such lines are skipped",
+                )
+            reading.skipped[f"no {absent}"] += 1
+            continue
+        target, *others = _texts(record[target_key])
+        yield Pair(_texts(record[source_key])[0], target, f"{file}:{line}", tuple(others))
+
+
+def _records(file: InputFile, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
+    kind: type[DoppioError] = NotACorpusError
+    for number, line in enumerate(file.lines(reading), 1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line, strict=False)
+            if isinstance(value, list) and not any(isinstance(item, dict) for item in value):
+                value = {str(index): item for index, item in enumerate(value)}
+            if not isinstance(value, dict):
+                raise ValueError("it is not an object")
+            record = dict(_flattened(value))
+            if "\\u" in line:
+                json.dumps(record, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise DoppioError(
+                f"{file}, line {number}: a \\u escape is half of a character. Mend it."
+            ) from None
+        except (ValueError, RecursionError) as error:
+            cause = (
+                f"{error.msg}, column {error.colno}"
+                if isinstance(error, json.JSONDecodeError)
+                else error
+            )
+            raise kind(f"{file}, line {number}: not valid JSONL ({cause}). {_FORM}") from None
+        kind = DoppioError
+        yield number, record
+
+
+def _flattened(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, item in value.items():
+        if isinstance(item, dict):
+            yield from _flattened(item, f"{prefix}{key}.")
+        else:
+            yield prefix + key, item
+
+
+def _texts(value: Any) -> list[str]:
+    """A list holds several references."""
+    items = value if isinstance(value, list) else [value]
+    return [unwrap(str(item)) for item in items if isinstance(item, str | int | float)] or [""]

@@ -1,0 +1,113 @@
+"""The entries of a PO file, one at a time and with their lines.
+
+polib would hold the whole file, forget where each part stands, and misread unclosed strings.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from doppio.errors import DoppioError
+from doppio.lines import MAX_LINE_CHARACTERS
+
+_STRING_LINE = re.compile(
+    r'(msgctxt|msgid|msgid_plural|msgstr(?:\[\d{1,2}\])?)?\s*"((?:\\.|[^"\\]+)*+)"\s*(?:#.*)?'
+)
+_ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2})+)|\\(.)")
+_LETTERS = dict(zip("ntrvbfa\"\\'?", "\n\t\r\v\b\f\a\"\\'?", strict=True))
+_ESCAPED = str.maketrans(
+    {text: f"\\{letter}" for letter, text in _LETTERS.items() if text not in "'?"}
+)
+
+
+@dataclass
+class Entry:
+    line: int | str = 0  # of its msgctxt or msgid; "#N" for the Nth in an MO file
+    strings: dict[str, str] = field(default_factory=dict)  # by keyword
+    spans: dict[str, range] = field(default_factory=dict)  # each keyword's line numbers
+    is_fuzzy: bool = False
+    flags_line: int = 0
+    previous_line: int = 0  # its first `#|` comment, before which the flags belong
+
+    @property
+    def is_header(self) -> bool:
+        return not self.strings["msgid"] and "msgctxt" not in self.strings
+
+
+def parse_entries(lines: Iterable[str], name: str, encoding: str) -> Iterator[Entry]:
+    """Obsolete entries are comments, and are left out."""
+    entry, keyword = Entry(), ""
+    number = 0
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line:
+            continue
+        found = None if line.startswith("#") else _STRING_LINE.fullmatch(line)
+        if not found and not line.startswith("#"):
+            raise _bad_syntax(name, number)
+        if keyword.startswith("msgstr") and (not found or found[1] in ("msgctxt", "msgid")):
+            yield entry
+            entry, keyword = Entry(), ""
+        if not found:
+            entry = _with_comment(entry, line, number)
+            continue
+        if found[1]:
+            keyword = found[1]
+            if keyword in entry.strings or (keyword in ("msgctxt", "msgid")) == (
+                "msgid" in entry.strings
+            ):
+                raise _bad_syntax(name, number)
+            entry.line = entry.line or number
+            entry.strings[keyword], entry.spans[keyword] = "", range(number, number)
+        if not keyword:
+            raise _bad_syntax(name, number)
+        entry.strings[keyword] += _unescape(found[2], encoding, name, number)
+        entry.spans[keyword] = range(entry.spans[keyword].start, number + 1)
+        if len(entry.strings[keyword]) > MAX_LINE_CHARACTERS:
+            raise DoppioError(
+                f"{name}, line {entry.line}: over {MAX_LINE_CHARACTERS:,} characters. "
+                "Split the message."
+            )
+    if keyword and not keyword.startswith("msgstr"):
+        raise _bad_syntax(name, number)
+    if keyword:
+        yield entry
+
+
+def escape(text: str) -> str:
+    return text.translate(_ESCAPED)
+
+
+def _with_comment(entry: Entry, line: str, number: int) -> Entry:
+    if line.startswith("#~") and not entry.strings:
+        return Entry()  # the comments so far were that entry's
+    if line.startswith("#,"):
+        entry.flags_line = number
+        entry.is_fuzzy |= "fuzzy" in map(str.strip, line.split(","))
+    elif line.startswith("#|"):
+        entry.previous_line = entry.previous_line or number
+    return entry
+
+
+def _unescape(text: str, encoding: str, name: str, line: int) -> str:
+    def plain(found: re.Match[str]) -> str:
+        if found[2]:
+            return _LETTERS.get(found[2], found[0])
+        codes = found[1].split("\\")[1:]
+        return bytes(int(c[1:], 16) if c[0] == "x" else int(c, 8) for c in codes).decode(encoding)
+
+    try:
+        return _ESCAPE.sub(plain, text) if "\\" in text else text
+    except UnicodeDecodeError:
+        raise DoppioError(
+            f"{name}, line {line}: the escaped bytes here are not {encoding}. "
+            "Write the characters themselves."
+        ) from None
+
+
+def _bad_syntax(name: str, line: int) -> DoppioError:
+    return DoppioError(
+        f"{name}, line {line}: not valid PO syntax here. Look for a missing or unescaped quote, "
+        "or a msgid without its msgstr."
+    )

@@ -1,0 +1,110 @@
+"""A user's file, on disk or inside an archive, which can be read more than once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path, PurePath
+
+from doppio.charsets import Charset, is_encoding
+from doppio.compression import open_bytes, plain_name
+from doppio.corpus.reading import NotACorpusError, Reading
+from doppio.errors import DoppioError
+from doppio.lines import CHUNK_BYTES, decode, read_chunk, split_lines
+
+_DECLARATION = re.compile(
+    rb"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)"""
+    rb'|^(?:msgstr\s*)?"(?:[^"\n]*\\n)?Content-Type:[^"\n]*?charset=([\w.:-]+)',
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: PurePath  # in an archive, the archive's path followed by the member's
+    open: Callable[[], AbstractContextManager[BufferedIOBase]] = field(compare=False)
+
+    @classmethod
+    def at(cls, path: Path) -> InputFile:
+        return cls(path, partial(open_bytes, path))
+
+    def __str__(self) -> str:
+        return str(self.name)
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(plain_name(self.name)).suffix.lower()
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return self._head_of(stream)
+
+    def content(self, limit: int) -> bytes:
+        content = bytearray()
+        with self.open() as stream:
+            while chunk := read_chunk(stream, str(self)):
+                content += chunk
+                if len(content) > limit:
+                    raise DoppioError(f"{self} is over {limit >> 20} MB, the most for its format.")
+        return bytes(content)
+
+    def first_text(self, reading: Reading) -> str:
+        """Enough to recognise the format by. A byte that does not decode is reported later."""
+        head = self.head()
+        try:
+            encoding = reading.charset().choose(head, str(self), quietly=True)
+        except DoppioError as error:
+            raise NotACorpusError(str(error)) from None
+        text = head.decode(encoding, "replace").lstrip("\ufeff")
+        return text.replace("\r", "\n") if _ends_lines_with_cr(text) else text
+
+    def encoding(self, reading: Reading) -> str:
+        head = self.head()
+        return self._charset(head, reading).choose(head, str(self), quietly=True)
+
+    @contextmanager
+    def text(self, reading: Reading) -> Iterator[tuple[str, Iterator[str]]]:
+        """The encoding, and the text in pieces, exactly as it is."""
+        with self.open() as stream:
+            head = self._head_of(stream)
+            charset = self._charset(head, reading)
+            encoding = charset.choose(head, str(self))
+            yield encoding, decode(head, stream, str(self), encoding, charset)
+
+    def lines(self, reading: Reading) -> Iterator[str]:
+        with self.text(reading) as (_, pieces):
+            first = next(pieces, "")
+            pieces = chain([first], pieces)
+            if _ends_lines_with_cr(first):
+                pieces = (piece.replace("\r", "\n") for piece in pieces)
+            for group in split_lines(pieces, str(self)):
+                yield from group
+
+    def _head_of(self, stream: BufferedIOBase) -> bytes:
+        head = b""
+        while len(head) < CHUNK_BYTES and (more := read_chunk(stream, str(self), head.count(10))):
+            head += more
+        return head
+
+    def _charset(self, head: bytes, reading: Reading) -> Charset:
+        found = _DECLARATION.search(head)
+        declared = (found[1] or found[2]).decode() if found else ""
+        if declared == "CHARSET" or reading.encoding:  # as a gettext template says
+            declared = ""
+        if found and declared and not is_encoding(declared):
+            line = head.count(b"\n", 0, found.end()) + 1
+            raise DoppioError(
+                f"{self}, line {line}: unknown charset {declared}. Name the file's real encoding "
+                "there, or with --encoding."
+            )
+        return reading.charset(declared)
+
+
+def _ends_lines_with_cr(first: str) -> bool:
+    """As spreadsheets on older Macs do. In a file with any LF, a CR ends no line."""
+    return "\n" not in first and "\r" in first.rstrip("\r") and first.count("\r") > 1

@@ -1,0 +1,100 @@
+"""Other codes, names and scripts of a language, from the Unicode CLDR through Babel."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from doppio.corpus.pairs import Languages
+from doppio.language_codes import is_language, subtags
+
+_NOT_LANGUAGES = ("src", "tgt", "trg")  # to users, whatever ISO 639 says
+_COUNTRY_FOR_LANGUAGE = {"cn": "zh", "jp": "ja"}
+_SCRIPT_PARTS = {
+    "Hans": ("Hani",),
+    "Hant": ("Hani",),
+    "Jpan": ("Hani", "Hira", "Kana"),
+    "Kore": ("Hang", "Hani"),
+    "Aran": ("Arab",),
+}
+# Commonly written in Latin letters as well as in the script that the CLDR expects, or the reverse.
+_IN_SEVERAL_SCRIPTS = ("az", "bs", "ff", "ha", "kk", "ku", "ms", "pa", "sr", "tk", "tt", "uz")
+_HEADER_LOCALES = ("en", "de", "es", "fr", "zh", "zh_Hant")
+
+
+def _cldr(table: Any) -> Any:
+    from babel.core import get_global  # a rerun with nothing to do never needs it
+
+    return get_global(table)
+
+
+@lru_cache(maxsize=1024)
+def canonical(code: str) -> str:
+    """The usual short code: `de` for `ger`, `deu` and `DE-at`."""
+    base = subtags(code)[0]
+    if len(base) != 3 or base in _NOT_LANGUAGES:
+        return _COUNTRY_FOR_LANGUAGE.get(base, base)
+    return subtags(_cldr("language_aliases").get(base, base))[0]
+
+
+@lru_cache(maxsize=1024)
+def closeness(tag: str, wanted: str) -> int:
+    """3 for the same tag, 2 for a variety of `wanted`, 1 for its plain language, else 0."""
+    have, want = ([canonical(code), *subtags(code)[1:]] for code in (tag, wanted))
+    if have == want:
+        return 3
+    if is_language("-".join(have), "-".join(want)):
+        return 2
+    return int(have == want[:1])
+
+
+def best_matches(tags: Iterable[str], wanted: str) -> list[str]:
+    scores = {tag: closeness(tag, wanted) for tag in tags}
+    best = max(scores.values(), default=0)
+    return [tag for tag, score in scores.items() if score == best > 0]
+
+
+@lru_cache(maxsize=16)
+def codes_by_name(languages: Languages) -> dict[str, str]:
+    """As in {"german": "de", "deutsch": "de"}, in these two languages and a few common ones."""
+    from babel import Locale, UnknownLocaleError
+
+    names: dict[str, str] = {}
+    for code in (*_HEADER_LOCALES, canonical(languages.src), canonical(languages.tgt)):
+        try:
+            known = Locale.parse(code).languages
+        except (UnknownLocaleError, ValueError):
+            continue
+        for language, name in known.items():
+            names.setdefault(name.casefold(), language)
+    return names
+
+
+def pair_in_name(name: str, languages: Languages) -> tuple[str, str] | None:
+    """As in news.de-en.tsv. Languages without a known script, such as `src`, never conflict."""
+    if not (scripts_of(languages.src) or scripts_of(languages.tgt)):
+        return None
+    known = set(codes_by_name(languages).values())
+    for first, second in re.findall(r"(?<![A-Za-z])(?=([a-z]{2})-([a-z]{2})(?![A-Za-z]))", name):
+        is_region = second in (first, "br", "ca", "ch", "be", "tw") and not languages.includes(
+            second
+        )
+        if {first, second} <= known and not is_region:
+            return first, second
+    return None
+
+
+@lru_cache(maxsize=1024)
+def scripts_of(code: str) -> frozenset[str]:
+    """ISO 15924 codes; none where the language or its script is not known."""
+    base, *rest = canonical(code), *subtags(code)[1:]
+    named = {"latin": "Latn", "latn": "Latn", "cyrillic": "Cyrl", "cyrl": "Cyrl", "arab": "Arab"}
+    if stated := [named[part] for part in rest if part in named]:
+        return frozenset(stated)
+    likely = _cldr("likely_subtags").get(base)
+    if not likely or base in (*_NOT_LANGUAGES, *_IN_SEVERAL_SCRIPTS):
+        return frozenset()
+    script = likely.split("_")[1]
+    return frozenset(_SCRIPT_PARTS.get(script, [script]))

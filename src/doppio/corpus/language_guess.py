@@ -1,0 +1,87 @@
+"""Tells a pair's two languages apart: by script where that differs, else by their words."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import regex
+
+from doppio.corpus.language_facts import canonical, scripts_of
+from doppio.corpus.pairs import Languages
+
+SOURCE, UNSURE, TARGET = 1, 0, -1
+_LATIN = frozenset({"Latn"})
+_SURE = 0.99
+_LETTER = regex.compile(r"\p{L}")
+_LATIN_WORD = regex.compile(r"\p{Latin}{2,}")
+_FOREIGN_LETTER = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
+
+
+def _letters_of(scripts: frozenset[str]) -> Any:
+    try:
+        return regex.compile("|".join(rf"\p{{Script={name}}}" for name in sorted(scripts)))
+    except regex.error:  # a script that Unicode does not have
+        return _LETTER
+
+
+class ScriptCheck:
+    def __init__(self, language: str) -> None:
+        self._scripts = scripts_of(language)
+        self._own = _letters_of(self._scripts)
+
+    def is_wrong(self, text: str) -> bool:
+        """Text in other scripts quotes Latin words freely, so one of its own letters is enough."""
+        if not self._scripts or (self._scripts == _LATIN and text.isascii()):
+            return False
+        if self._scripts == _LATIN:
+            foreign = len(_FOREIGN_LETTER.findall(text))
+            return foreign > 1 and 2 * foreign > len(_LETTER.findall(text))
+        if self._own.search(text):
+            return False
+        # A name such as GitHub or OK may stand for itself.
+        return len(_LATIN_WORD.findall(text)) > 1 or len(_FOREIGN_LETTER.findall(text)) > 1
+
+
+class LanguageGuess:
+    def __init__(self, languages: Languages) -> None:
+        self._codes = canonical(languages.src), canonical(languages.tgt)
+        source, target = scripts_of(languages.src), scripts_of(languages.tgt)
+        self.goes_by_script = bool(source and target and source.isdisjoint(target))
+        # Latin comes last, since text in any script may quote it.
+        sides = sorted([(source, SOURCE), (target, TARGET)], key=lambda side: side[0] == _LATIN)
+        self._sides = [(_letters_of(scripts), side) for scripts, side in sides]
+
+    def side_of(self, text: str) -> int:
+        """SOURCE, TARGET or UNSURE."""
+        if self.goes_by_script:
+            return next((side for letters, side in self._sides if letters.search(text)), UNSURE)
+        if self._identifier is None:
+            return UNSURE
+        code, confidence = self._identifier.classify(text[:2000])
+        return UNSURE if confidence < _SURE else SOURCE if code == self._codes[0] else TARGET
+
+    def side_of_most(self, texts: list[str]) -> int:
+        if not self.goes_by_script:  # short lines say little one by one
+            texts = [" ".join(texts[start : start + 8]) for start in range(0, len(texts), 8)]
+            if sum(map(len, texts)) < 60:
+                return UNSURE
+        sides = [self.side_of(text) for text in texts]
+        return next((s for s in (SOURCE, TARGET) if sides.count(s) > 0.6 * len(sides)), UNSURE)
+
+    @cached_property
+    def _identifier(self) -> Any:
+        if self._codes[0] == self._codes[1] or not all(map(scripts_of, self._codes)):
+            return None
+        from py3langid.langid import MODEL_FILE, LanguageIdentifier  # takes a second to load
+
+        identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        if not set(self._codes) <= set(identifier.labels):
+            return None
+        identifier.set_languages(self._codes)
+        return identifier
+
+
+@lru_cache(maxsize=2)
+def guess_for(languages: Languages) -> LanguageGuess:
+    return LanguageGuess(languages)

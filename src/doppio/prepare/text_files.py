@@ -1,0 +1,81 @@
+"""Writes and reads a set's `text.*` files, with each pair's origin and further references."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from doppio.corpus.corpus_reader import read_pairs
+from doppio.corpus.formats.parallel import read_parallel
+from doppio.corpus.input_file import InputFile
+from doppio.corpus.pairs import Languages, Pair
+from doppio.corpus.reading import Reading
+from doppio.corpus.sources import Source
+from doppio.files import atomic_text, json_line
+from doppio.layout import SplitFolder
+from doppio.lines import count_lines, read_lines
+from doppio.progress import tracked
+
+
+def import_all(sources: Sequence[Source], folder: SplitFolder, reading: Reading) -> int:
+    """Write every pair, dropping none, and return their number."""
+    count = 0
+    with text_writer(folder, reading.languages) as write:
+        reading.scratch = folder.path
+        for pair in tracked(read_pairs(sources, reading), None, "pairs read"):
+            write(pair)
+            count += 1
+    return count
+
+
+@contextmanager
+def text_writer(folder: SplitFolder, languages: Languages) -> Iterator[Callable[[Pair], None]]:
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder.path) as further:
+        count = most = 0
+        with ExitStack() as stack:
+            paths = (folder.text(languages.src), folder.text(languages.tgt), folder.origins)
+            sources, targets, origins = (stack.enter_context(atomic_text(path)) for path in paths)
+
+            def write(pair: Pair) -> None:
+                nonlocal count, most
+                sources.write(pair.source + "\n")
+                targets.write(pair.target + "\n")
+                origins.write(pair.origin + "\n")
+                if pair.other_targets:
+                    further.write(json_line([count, *pair.other_targets]))
+                    most = max(most, len(pair.other_targets))
+                count += 1
+
+            yield write
+        for old in reversed(folder.references(languages.tgt)[1 + most :]):
+            old.unlink()
+        for number in range(2, most + 2):
+            _write_reference(folder, languages.tgt, number, further)
+
+
+def _write_reference(folder: SplitFolder, language: str, number: int, further: IO[str]) -> None:
+    """Where a line has no such reference its first stands in, which changes no score."""
+    further.seek(0)
+    entries = map(json.loads, further)
+    index, *others = next(entries)
+    with atomic_text(folder.reference(language, number)) as output:
+        for at, first in enumerate(read_lines(folder.text(language))):
+            own = ""
+            if at == index:
+                own = "".join(others[number - 2 : number - 1])
+                index, *others = next(entries, [-1])
+            output.write((own if own.strip() else first) + "\n")
+
+
+def has_origins(folder: SplitFolder, size: int) -> bool:
+    """Text that was made or edited by hand is its own origin."""
+    return folder.origins.is_file() and count_lines(folder.origins) == size
+
+
+def read_text(folder: SplitFolder, languages: Languages) -> Iterator[Pair]:
+    files = [InputFile.at(folder.text(code)) for code in (languages.src, languages.tgt)]
+    return read_parallel(files, Reading(languages), ignores_blank_ending=False)

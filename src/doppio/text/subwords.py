@@ -1,0 +1,79 @@
+"""`vocabulary=bpe`: subwords for both languages. Bytes spell whatever the vocabulary lacks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from doppio.text import unspaced
+from doppio.text.bpe import Segmenter, learn_codes
+from doppio.text.tokens import BYTES, EOS, JOINER, PAD, as_bytes, is_slot, is_symbol, split_marks
+from doppio.text.vocabulary import Vocabulary, by_frequency
+
+_RESERVED = (PAD, EOS, JOINER, *BYTES)
+
+
+class Subwords(Vocabulary):
+    def __init__(self, pieces: Sequence[str], split_cjk: bool, codes: str) -> None:
+        super().__init__(pieces, split_cjk)
+        self.codes = codes
+        self._segmenter = Segmenter(codes, self.ids)
+
+    @classmethod
+    def learn(cls, token_counts: Mapping[str, int], merges: int, split_cjk: bool) -> Subwords:
+        words: Counter[str] = Counter()
+        for token, count in token_counts.items():
+            for word in _cjk_by_character([token]) if split_cjk else [token]:
+                words[word] += count
+        codes = learn_codes(words, merges)
+        segmenter = Segmenter(codes)
+        counts: Counter[str] = Counter()
+        for word, count in words.items():
+            for piece in segmenter.segment([word]):
+                counts[piece] += count
+        characters = {c for piece in counts if not is_symbol(piece) for c in split_marks(piece)[1]}
+        for character in characters:  # so that new words made of known letters need no bytes
+            counts[character] += 0
+            if not (split_cjk and unspaced.CHARACTER.match(character)):
+                counts[character + JOINER] += 0
+        return cls(by_frequency(counts, _RESERVED), split_cjk, codes)
+
+    def segment(self, tokens: Iterable[str]) -> list[str]:
+        """A slot that training never saw is left out."""
+        known: list[str] = []
+        after_unknown_slot = False
+        for piece in self._segmenter.segment(
+            _cjk_by_character(tokens) if self.split_cjk else tokens
+        ):
+            if piece in self.ids:
+                if not (piece == JOINER and after_unknown_slot):
+                    known.append(piece)
+            elif not is_slot(piece):
+                known += self._respell(piece)
+            elif known and known[-1] == JOINER:
+                known.pop()
+            after_unknown_slot = piece not in self.ids and is_slot(piece)
+        return known
+
+    def _respell(self, piece: str) -> list[str]:
+        left, text, right = split_marks(piece)
+        spelt = [left] if left else []
+        if text + right in self.ids:
+            return [*spelt, text + right]
+        for index, character in enumerate(text, 1):
+            mark = right if index == len(text) else JOINER
+            if character + mark in self.ids:
+                spelt.append(character + mark)
+            else:
+                alone = self.split_cjk and character in self.ids
+                spelt += ([character] if alone else as_bytes(character)) + ([mark] if mark else [])
+        return spelt
+
+
+def _cjk_by_character(tokens: Iterable[str]) -> Iterator[str]:
+    """So the pieces are the same whether or not the text came cut into words."""
+    for token in tokens:
+        if token.isascii() or not unspaced.WORD.match(token.lstrip(JOINER)):
+            yield token
+        else:
+            yield from token  # a joiner at either end stands alone
