@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
-import http.client
 import logging
+import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import urllib.request
 from pathlib import Path
 
+from doppio.corpus.download_scratch import clear_leftovers, scratch_folder
 from doppio.corpus.listing import Download
+from doppio.corpus.transfer import Transfer, TransferError, refuse_web_page
 from doppio.errors import DoppioError
 from doppio.files import sha256
-from doppio.lines import DECOMPRESSION_ERRORS, DECOMPRESSORS, open_bytes
+from doppio.lines import DECOMPRESSION_ERRORS, DECOMPRESSORS, open_bytes, printable
 
 log = logging.getLogger(__name__)
 
-_TIMEOUT_SECONDS = 60
 # pip refuses a wheel made for another Python than its own. Only the catalogs are read.
 _WHEEL_PYTHON = "3.12.8"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def local_copy(file: Download, folder: Path) -> Path:
@@ -33,70 +34,108 @@ def local_copy(file: Download, folder: Path) -> Path:
 
 def fetch(file: Download, folder: Path) -> None:
     path = local_copy(file, folder)
-    if path.exists():
+    if path.exists() or not _download(file, path):
         if not _is_right(file, path):
             raise DoppioError(
                 f"{path} is not the expected file: its SHA-256 checksum is {sha256(path)}, not "
                 f"{file.sha256}. Move it away, and run again to download it."
             )
+        clear_leftovers(folder / file.name)
+
+
+def _download(file: Download, path: Path) -> bool:
+    """Return False if another run got there first."""
+    try:
+        with scratch_folder(path) as scratch:
+            if path.exists():
+                return False
+            log.info("fetching %s", file.name)
+            fetched = scratch / file.name
+            if file.url:
+                _from_url(file, Transfer(file.url, fetched, file.sha256))
+            else:
+                _from_pip(file, fetched)
+            with fetched.open("rb") as written:
+                os.fsync(written.fileno())
+            fetched.replace(path)
+            return True
+    except TransferError as error:
+        origin = file.url or f"{file.pip} with pip"
+        raise DoppioError(
+            f"cannot download {origin} ({printable(error.cause)}). {error.way_out}, or fetch "
+            f"{file.name} elsewhere and name its folder with --downloads."
+        ) from None
+    except OSError as error:  # the network's faults are all TransferErrors
+        way_out = "Make room and run again" if error.errno in _NO_ROOM else "Mend that"
+        raise DoppioError(
+            f"cannot write {path}: {error.strerror or error}. {way_out}, or name another folder "
+            "with --downloads."
+        ) from None
+
+
+def _from_url(file: Download, transfer: Transfer) -> None:
+    transfer.run()
+    if transfer.resumed:
+        if _is_right(file, transfer.path):
+            return
+        # Not every server says when its file has changed, and a crash can damage a part.
+        log.warning("the parts of %s do not fit together; fetching it from the start", file.name)
+        transfer.path.unlink()
+        transfer.run()
+    _keep_if_right(file, transfer.path)
+
+
+def _from_pip(file: Download, path: Path) -> None:
+    scratch = path.parent
+    shutil.rmtree(scratch)  # pip would take a killed run's half-copied wheel for the whole
+    scratch.mkdir()
+    # --only-binary: for a source archive, pip would run its setup code.
+    options = ["--no-deps", "--only-binary", ":all:", "--python-version", _WHEEL_PYTHON]
+    options += ["--no-input", "--disable-pip-version-check", "--dest", str(scratch)]
+    try:
+        pip = subprocess.run(
+            [sys.executable, "-m", "pip", "download", *options, "--", str(file.pip)],
+            env=os.environ | {"TMPDIR": str(scratch.absolute())},  # where a rerun clears it
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if pip.returncode:
+            print(pip.stderr, file=sys.stderr)
+            for code in _NO_ROOM:
+                if f"[Errno {code}]" in pip.stderr:
+                    raise OSError(code, os.strerror(code))
+            raise TransferError(pip.stderr.strip().rpartition("\n")[2])
+        if not path.exists():
+            raise TransferError(f"it gave no file named {path.name}", "Mend the corpus listing")
+        _keep_if_right(file, path)
+    except BaseException:
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
+
+
+def _keep_if_right(file: Download, path: Path) -> None:
+    if _is_right(file, path):
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    log.info("fetching %s", file.name)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".fetching-") as scratch:
-        fetched = Path(scratch, file.name)
-        if file.pip:
-            _pip_download(file.pip, fetched)
-        elif file.url:
-            _url_download(file.url, fetched)
-        if not _is_right(file, fetched):
-            raise DoppioError(
-                f"{file.url or file.pip} gave {fetched.stat().st_size:,} bytes with the wrong "
-                f"SHA-256 checksum: an error page, a broken transfer or a changed file. Nothing "
-                f"was kept. Run again, or put a good copy at {path}."
-            )
-        fetched.replace(path)
+    try:
+        refuse_web_page(path)
+        raise TransferError(
+            f"it gave {path.stat().st_size:,} bytes with the wrong SHA-256 checksum, "
+            f"{sha256(path)} in place of {file.sha256}: a broken transfer or a changed file",
+            "Nothing was kept. Run again",
+        )
+    finally:
+        path.unlink()
 
 
 def _is_right(file: Download, path: Path) -> bool:
     if sha256(path) == file.sha256:
         return True
+    if not file.content_sha256:
+        return False
     try:
         with open_bytes(path) as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest() == file.content_sha256
     except DECOMPRESSION_ERRORS:
         return False
-
-
-def _url_download(url: str, path: Path) -> None:
-    with path.open("wb") as copy:
-        try:
-            with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-                shutil.copyfileobj(response, copy)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise _failed(url, str(error), path) from None
-
-
-def _pip_download(requirement: str, path: Path) -> None:
-    # --only-binary: for a source archive, pip would run its setup code.
-    options = ["--no-deps", "--only-binary", ":all:", "--python-version", _WHEEL_PYTHON]
-    options += ["--retries", "2", "--no-input", "--dest", str(path.parent)]
-    pip = subprocess.run(
-        [sys.executable, "-m", "pip", "download", *options, "--", requirement],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if pip.returncode:
-        print(pip.stderr, file=sys.stderr)
-        cause = pip.stderr.strip().rpartition("\n")[2]
-        raise _failed(f"{requirement} with pip", cause, path)
-    if not path.exists():
-        raise _failed(f"{requirement} with pip", f"it gave no file named {path.name}", path)
-
-
-def _failed(what: str, cause: str, path: Path) -> DoppioError:
-    return DoppioError(
-        f"cannot download {what} ({cause}). Check the network and proxy and run again, or "
-        f"fetch {path.name} elsewhere and name its folder with --downloads."
-    )
