@@ -2,54 +2,89 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import re
+from dataclasses import fields
 
 import jinja2
 
+from doppio.jobs.stamps import stage_seconds
+from doppio.lines import printable
+from doppio.prepare.cleaning_report import CleaningReport
+from doppio.progress import duration
+from doppio.report import bootstrap, repeating
+from doppio.report.charts import round_ticks, training_charts
+from doppio.report.metrics_file import read_reports
 from doppio.report.results import Results
 
-_WIDTH, _HEIGHT = 600, 220
-
-
-@dataclass(frozen=True)
-class LossChart:
-    curves: dict[str, list[tuple[float, float]]]  # in the chart's units, from its top left
-    ticks: list[tuple[int, float]]
-    last_step: int
-    width: int = _WIDTH
-    height: int = _HEIGHT
+_LONGEST_TEXT = 600  # characters of one sentence
+_DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def render_page(results: Results) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("doppio.report", "."),
+        loader=jinja2.PackageLoader("doppio.report", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    chart = _loss_chart(results.metrics) if results.metrics else None
-    return environment.get_template("page.html").render(results=results, chart=chart)
-
-
-def _loss_chart(metrics: Sequence[dict[str, Any]]) -> LossChart:
-    keys = ("loss", "dev_loss")
-    top = max(1, math.ceil(max(entry.get(key, 0) for entry in metrics for key in keys)))
-    last_step = metrics[-1]["step"]
-
-    def height_of(loss: float) -> float:
-        return round(_HEIGHT * (1 - loss / top), 1)
-
-    curves = {
-        key: [
-            (round(_WIDTH * entry["step"] / last_step, 1), height_of(entry[key]))
-            for entry in metrics
-            if key in entry
-        ]
-        for key in keys
+    environment.filters |= {
+        "sentence": _sentence,
+        "name": _name,
+        "count": "{:,.0f}".format,
+        "counted": _counted,
+        "share": _share,
+        "duration": _duration,
+        "language_tag": lambda code: code.partition("@")[0].replace("_", "-"),
     }
-    ticks = [(loss, height_of(loss)) for loss in range(0, top + 1, math.ceil(top / 6))]
-    return LossChart(curves, ticks, last_step)
+    analysis, settings = results.analysis, results.settings
+    options = repeating.saved_options(results.experiment)
+    highest = [max(group.bleu.score, *group.bleu.interval or [0]) for group in analysis.by_length]
+    return environment.get_template("page.html").render(
+        results=results,
+        analysis=analysis,
+        resamples=bootstrap.RESAMPLES,
+        seed=bootstrap.SEED,
+        bleu_scale=min(100, round_ticks(0, max(highest, default=0))[-1]),
+        charts=training_charts(read_reports(results.experiment.metrics)),
+        cleaning=CleaningReport.load(results.data),
+        stages=stage_seconds(results.data.path) | stage_seconds(results.experiment.path),
+        command=repeating.command_options(options),
+        overridden=options.get("set", {}),
+        settings={f.name: getattr(settings, f.name).model_dump() for f in fields(settings)},
+        versions=repeating.versions(),
+    )
+
+
+def _visible(text: str) -> str:
+    """A browser hides control characters, and a file name's stray bytes are not UTF-8."""
+    return printable(text).encode(errors="backslashreplace").decode()
+
+
+def _sentence(text: str) -> str:
+    """It may set its own direction, so the template gives it a block to itself."""
+    more = len(text) - _LONGEST_TEXT
+    if more > 100:
+        text = f"{text[:_LONGEST_TEXT]}… [{more:,} more characters]"
+    return _visible(text)
+
+
+def _name(value: object) -> str:
+    """For users' text in the midst of ours, which it must not turn around."""
+    text = str(value).lower() if isinstance(value, bool) else _visible(str(value))
+    return _DIRECTION_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _share(part: float, whole: float) -> str:
+    share = part / whole if whole else 0
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 10 else duration(seconds)

@@ -1,20 +1,29 @@
-"""Gathers an experiment's outcome, and words it as plain text."""
+"""Gathers an experiment's outcome, and words it as plain text.
+
+The summary closes every run, even one with nothing to do. So `gather` and `as_summary` read only
+the ends of files and import nothing heavy; `analysis` does the slow work, when it is asked for.
+"""
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doppio.corpus.pairs import Languages
+from doppio.errors import DoppioError
 from doppio.files import read_json
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.lines import printable, read_lines
-from doppio.score.translation import FORMAT as SCORES_FORMAT
+from doppio.report.metrics_file import Report, last_report
 from doppio.settings import Settings
 from doppio.version import __version__
+
+if TYPE_CHECKING:
+    from doppio.report.analysis import Analysis
+
+SCORES_FORMAT = 1  # that of score.translation, which would load sacreBLEU
 
 
 class Example(NamedTuple):
@@ -25,12 +34,12 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Results:
-    name: str
+    data: DataFolder
+    experiment: ExperimentFolder
     languages: Languages
     settings: Settings
     scores: dict[str, Any]
-    metrics: list[dict[str, Any]]
-    examples: list[Example]  # the first test lines with a few words, not the best ones
+    last_report: Report
 
     @classmethod
     def gather(
@@ -40,18 +49,33 @@ class Results:
         languages: Languages,
         settings: Settings,
     ) -> Results:
-        test = data.split("test")
-        files = test.text(languages.src), experiment.hypotheses, test.text(languages.tgt)
-        rows = [Example(*row) for row in islice(zip(*map(read_lines, files), strict=True), 1000)]
-        rows.sort(key=lambda row: not 20 <= len(row.source) <= 90)
-        return cls(
-            experiment.path.resolve().name,
-            languages,
-            settings,
-            read_json(experiment.scores, SCORES_FORMAT),
-            _read_metrics(experiment.metrics),
-            rows[:20],
-        )
+        if not experiment.scores.is_file():
+            raise DoppioError(
+                f"{experiment.scores} does not exist, so there is nothing to report. "
+                "Run stage 8 (steps/score_experiment.sh) first."
+            )
+        scores = read_json(experiment.scores, SCORES_FORMAT)
+        return cls(data, experiment, languages, settings, scores, last_report(experiment.metrics))
+
+    @property
+    def name(self) -> str:
+        return self.experiment.path.resolve().name
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        from doppio.report.analysis import analyse
+
+        test = self.data.split("test")
+        analysis = analyse(test, self.experiment.hypotheses, self.languages)
+        found = {"bleu": analysis.bleu.score, "chrf": analysis.chrf.score}
+        for metric, score in found.items():
+            if abs(score - self.scores[metric]) > 0.001:
+                raise DoppioError(
+                    f"{self.experiment.scores} has {metric} {self.scores[metric]:.2f}, but "
+                    f"{self.experiment.hypotheses} scores {score:.2f} against the references in "
+                    f"{test.path}. Score it again: run stage 8 with --force true."
+                )
+        return analysis
 
     @property
     def headline(self) -> str:
@@ -67,8 +91,7 @@ class Results:
             "chrF signature": self.scores["chrf_signature"],
             "search": f"beam {self.settings.decoding.beam}, alpha {self.settings.decoding.alpha}",
         }
-        if self.metrics:
-            last = self.metrics[-1]
+        if last := self.last_report:
             facts["training"] = (
                 f"{last['step']:,} steps, {last['epoch']:.1f} epochs, "
                 f"{last['seconds'] / 60:.1f} minutes"
@@ -78,16 +101,23 @@ class Results:
         return facts | {"version": f"doppio {__version__}"}
 
     def as_text(self) -> str:
-        lines = [self.headline, *(f"  {key + ':':16}{value}" for key, value in self.facts.items())]
-        return "\n".join(lines) + "\n"
+        return self._worded({"BLEU interval": self.analysis.bleu.interval_in_words} | self.facts)
 
     def as_summary(self) -> str:
         blocks = [
             "".join(f"  {role + ':':13}{printable(text)}\n" for role, text in row._asdict().items())
-            for row in self.examples[:4]
+            for row in self._first_examples()
         ]
-        return "\n".join([*blocks, self.as_text()])
+        return "\n".join([*blocks, self._worded(self.facts)])
 
+    def _worded(self, facts: dict[str, str]) -> str:
+        lines = [self.headline, *(f"  {key + ':':16}{value}" for key, value in facts.items())]
+        return "\n".join(lines) + "\n"
 
-def _read_metrics(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in read_lines(path)] if path.is_file() else []
+    def _first_examples(self) -> list[Example]:
+        """The first test lines with a few words, not the best ones."""
+        test, languages = self.data.split("test"), self.languages
+        files = test.text(languages.src), self.experiment.hypotheses, test.text(languages.tgt)
+        rows = [Example(*row) for row in islice(zip(*map(read_lines, files), strict=False), 1000)]
+        rows.sort(key=lambda row: not 20 <= len(row.source) <= 90)
+        return rows[:4]

@@ -1,0 +1,144 @@
+"""Looks into the test set's translations: intervals, scores by length, and lines worth reading."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+
+from doppio.corpus.pairs import Languages
+from doppio.corpus.parallel import unequal_lengths
+from doppio.layout import SplitFolder
+from doppio.lines import count_lines, read_lines
+from doppio.progress import tracked
+from doppio.report import bootstrap
+from doppio.report.bootstrap import Counts, Estimate
+from doppio.report.lengths import Range, length_of, ranges_for
+from doppio.score.translation import _bleu_for
+
+_LINES_AT_ONCE = 64  # under 100, or sacreBLEU's warning of tokenised text would repeat
+_SHOWN = 6  # of the best lines, the typical ones and the worst
+_TELLING_LENGTH = 5  # a shorter line is too easily all right or all wrong
+
+
+class LengthGroup(NamedTuple):
+    lengths: Range
+    lines: int
+    bleu: Estimate
+    length_ratio: float | None
+
+
+class ScoredLine(NamedTuple):
+    number: int
+    chrf: float
+    source: str
+    translation: str
+    references: list[str]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    bleu: Estimate
+    chrf: Estimate
+    references: int
+    tallies: Counter[str]  # translations that are "exact", "copied" or "empty"
+    length_unit: str
+    by_length: list[LengthGroup]
+    examples: dict[str, list[ScoredLine]]  # "best", "typical" and "worst"
+
+
+def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analysis:
+    """Only counts are kept for each line, so the texts to show are read a second time."""
+    files = [test.text(languages.src), hypotheses, *test.references(languages.tgt)]
+    bleu, chrf = _bleu_for(languages.tgt), CHRF()
+    bleu_parts, chrf_parts, sizes, identities = [], [], [], []
+    tallies: Counter[str] = Counter()
+    rows = tracked(_rows(files), count_lines(hypotheses), "lines scored")
+    while group := list(islice(rows, _LINES_AT_ONCE)):
+        _, translations, *references = zip(*group, strict=True)
+        bleu_parts.append(bootstrap.count(bleu, translations, references))
+        chrf_parts.append(bootstrap.count(chrf, translations, references))
+        for source, translation, *right in group:
+            sizes.append((*length_of(source), len(source)))
+            identities.append(hash(source))
+            tallies[_kind(source, translation, right)] += 1
+    if not sizes:
+        nothing = Estimate(0.0, None)
+        return Analysis(nothing, nothing, len(files) - 2, tallies, "words", [], {})
+
+    bleu_counts, chrf_counts = np.concatenate(bleu_parts), np.concatenate(chrf_parts)
+    words, unspaced, characters = np.array(sizes).T
+    lengths = words + unspaced
+    line_scores = np.array([bootstrap.score(chrf, counts) for counts in chrf_counts])
+    chosen = _choose(line_scores, lengths, characters, np.array(identities))
+    wanted = {index for indices in chosen.values() for index in indices}
+    shown = {
+        index: ScoredLine(index + 1, float(line_scores[index]), source, translation, references)
+        for index, (source, translation, *references) in enumerate(_rows(files))
+        if index in wanted
+    }
+    return Analysis(
+        bootstrap.estimate(bleu, bleu_counts),
+        bootstrap.estimate(chrf, chrf_counts),
+        len(files) - 2,
+        tallies,
+        "characters" if unspaced.sum() > words.sum() else "words",
+        list(_by_length(bleu, bleu_counts, lengths)),
+        {name: [shown[index] for index in indices] for name, indices in chosen.items() if indices},
+    )
+
+
+def _rows(files: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+    for row in zip_longest(*map(read_lines, files)):
+        if None in row:
+            longer = next(file for file, line in zip(files, row, strict=True) if line is not None)
+            raise unequal_lengths(longer, files[row.index(None)])
+        yield row
+
+
+def _kind(source: str, translation: str, references: Sequence[str]) -> str:
+    translation = translation.strip()
+    if not translation:
+        return "empty" if source.strip() else "other"
+    if translation in map(str.strip, references):
+        return "exact"
+    return "copied" if translation == source.strip() else "other"
+
+
+def _by_length(bleu: BLEU, counts: Counts, lengths: NDArray[np.int64]) -> Iterator[LengthGroup]:
+    for ends in ranges_for(lengths):
+        inside = counts[(lengths >= ends.low) & (lengths <= (ends.high or np.inf))]
+        if len(inside):
+            written, expected = inside[:, :2].sum(0).tolist()  # the first two are token counts
+            ratio = written / expected if expected else None
+            yield LengthGroup(ends, len(inside), bootstrap.estimate(bleu, inside), ratio)
+
+
+def _choose(
+    scores: NDArray[np.float64],
+    lengths: NDArray[np.int64],
+    characters: NDArray[np.int64],
+    identities: NDArray[np.int64],
+) -> dict[str, list[int]]:
+    """Lines of different sources, none twice. Of equally good or bad ones, the longest."""
+    pool = np.sort(np.unique(identities, return_index=True)[1])
+    pool = pool[characters[pool] > 0]
+    telling = pool[lengths[pool] >= _TELLING_LENGTH]
+    if len(telling) >= 3 * _SHOWN:
+        pool = telling
+    share = min(_SHOWN, len(pool) // 3)
+    falling = pool[np.lexsort((-characters[pool], -scores[pool]))]
+    best, rest = falling[:share], falling[share:]
+    rising = rest[np.lexsort((-characters[rest], scores[rest]))]
+    worst, rest = rising[:share], rising[share:]
+    start = max(0, (len(rest) - _SHOWN) // 2)
+    typical = rest[start : start + _SHOWN]
+    return {"best": best.tolist(), "typical": typical.tolist(), "worst": worst.tolist()}

@@ -1,0 +1,108 @@
+"""Lays out the training curves. Places are percentages, so a chart fits any width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from doppio.report.metrics_file import Report
+
+_MOST_POINTS = 400  # of a curve; more would add only bytes
+_MOST_DOTS = 40
+
+
+class Point(NamedTuple):
+    step: float
+    value: float
+
+
+class Tick(NamedTuple):
+    label: str
+    place: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    places: list[tuple[float, float]]  # from the top left
+    dotted: bool
+    last: Point
+    lowest: Point
+    highest: Point
+
+
+@dataclass(frozen=True)
+class Chart:
+    curves: dict[str, Curve]
+    steps: list[Tick]
+    values: list[Tick]
+
+
+def training_charts(reports: Iterable[Report]) -> dict[str, Chart]:
+    """The "loss" chart and the "bleu" one, each only if the reports have something for it."""
+    series: dict[str, list[Point]] = {"loss": [], "dev_loss": [], "dev_bleu": []}
+    last_step = 1.0
+    for report in reports:
+        last_step = max(last_step, report["step"])
+        for key in series.keys() & report.keys():
+            series[key].append(Point(report["step"], report[key]))
+    charts = {}
+    for name, keys in {"loss": ("loss", "dev_loss"), "bleu": ("dev_bleu",)}.items():
+        if present := {key: series[key] for key in keys if series[key]}:
+            charts[name] = _chart(present, last_step)
+    return charts
+
+
+def round_ticks(low: float, high: float, most: int = 5, least_gap: float = 0) -> list[float]:
+    """Evenly spaced round numbers, from `low` or below to `high` or above."""
+    span = max(high - low, abs(high) / 100) or 1
+    power = 10.0 ** math.floor(math.log10(span / most))
+    gap = max(least_gap, next(n * power for n in (1, 2, 5, 10, 20) if n * power * most >= span))
+    first = math.floor(low / gap)
+    return [round(n * gap, 12) for n in range(first, max(math.ceil(high / gap), first + 1) + 1)]
+
+
+def _chart(series: Mapping[str, list[Point]], last_step: float) -> Chart:
+    drawn = {key: _averaged(points) for key, points in series.items()}
+    everything = [point for points in drawn.values() for point in points]
+    # The loss of the first steps runs off the top, or it would flatten all the rest.
+    settled = [point.value for point in everything if point.step >= last_step / 50]
+    values = [point.value for point in everything]
+    ticks = round_ticks(min(values), max(settled if "loss" in series and settled else values))
+
+    def across(step: float) -> float:
+        return round(100 * step / last_step, 2)
+
+    def down(value: float) -> float:
+        return round(max(100 * (ticks[-1] - value) / (ticks[-1] - ticks[0]), -1000), 2)
+
+    curves = {
+        key: Curve(
+            [(across(step), down(value)) for step, value in drawn[key]],
+            len(points) <= (1 if key == "loss" else _MOST_DOTS),
+            points[-1],
+            min(points, key=lambda point: point.value),
+            max(points, key=lambda point: point.value),
+        )
+        for key, points in series.items()
+    }
+    steps = [step for step in round_ticks(0, last_step, least_gap=1) if step <= last_step]
+    return Chart(
+        curves,
+        [Tick(_short(step), across(step)) for step in steps],
+        [Tick(f"{value:g}", down(value)) for value in ticks],
+    )
+
+
+def _averaged(points: list[Point]) -> list[Point]:
+    size = math.ceil(len(points) / _MOST_POINTS)
+    groups = (points[start : start + size] for start in range(0, len(points), size))
+    return [Point(*map(fmean, zip(*group, strict=True))) for group in groups]
+
+
+def _short(step: float) -> str:
+    if step >= 1e6:
+        return f"{step / 1e6:g}M"
+    return f"{step / 1e3:g}k" if step >= 1e3 else f"{step:g}"

@@ -1,0 +1,77 @@
+"""What it takes to repeat a run: its command, and the versions that it ran with."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shlex
+from importlib import metadata
+from typing import Any
+
+from doppio.files import read_json
+from doppio.layout import ExperimentFolder
+from doppio.schema import AS_IN_FORMAT_1
+from doppio.version import __version__
+
+OPTIONS_FORMAT = 2  # that of recipe.options, which is on this floor and cannot be imported
+_LEFT_UNSAID = {"num_gpus": 0, "num_workers": 1, "downloads": "downloads"}
+_ORDER = ("src", "tgt", "train", "dev", "test", "format", "columns", "encoding", "config", "set")
+_PACKAGES = {
+    "TensorFlow": ("tensorflow", "tensorflow-cpu"),
+    "Keras": ("keras",),
+    "numpy": ("numpy",),
+    "sacremoses": ("sacremoses",),
+    "subword-nmt": ("subword-nmt",),
+    "sacrebleu": ("sacrebleu",),
+}
+
+
+def saved_options(experiment: ExperimentFolder) -> dict[str, Any]:
+    """Empty where the steps were run by hand."""
+    if not experiment.options.is_file():
+        return {}
+    saved = read_json(experiment.options, OPTIONS_FORMAT)
+    if "reading" not in saved:  # format 1, whose defaults were others
+        saved["set"] = AS_IN_FORMAT_1 | saved.get("set", {})
+    reading: dict[str, str] = saved.pop("reading", {})
+    return saved | reading | {"dir": str(experiment.path)}
+
+
+def command_options(options: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each flag of run.sh, with its value quoted for bash."""
+    keys = [key for key in dict.fromkeys([*_ORDER, *options]) if key in options]
+    texts = {key: _as_typed(options[key]) for key in keys if options[key] != _LEFT_UNSAID.get(key)}
+    return [(f"--{key.replace('_', '-')}", _quoted(text)) for key, text in texts.items() if text]
+
+
+def versions() -> dict[str, str]:
+    found = {name: _version(*packages) for name, packages in _PACKAGES.items()}
+    return {"Doppio": __version__, "Python": platform.python_version(), **found}
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{key}={_as_typed(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _quoted(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    # A tab, a change of direction or a stray byte would not survive being shown and copied.
+    spelt = (
+        c if c.isprintable() and c not in "'\\" else "".join(f"\\x{b:02x}" for b in os.fsencode(c))
+        for c in word
+    )
+    return f"$'{''.join(spelt)}'"
+
+
+def _version(*packages: str) -> str:
+    for package in packages:
+        try:
+            return metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return "not installed"
