@@ -25,7 +25,7 @@ from doppio.report.lengths import Range, length_of, ranges_for
 from doppio.score.translation import _bleu_for
 
 _LINES_AT_ONCE = 64  # under 100, or sacreBLEU's warning of tokenised text would repeat
-_SHOWN = 6  # of the best lines, the typical ones and the worst
+_SHOWN = 5  # of the best lines, the typical ones and the worst
 _TELLING_LENGTH = 5  # a shorter line is too easily all right or all wrong
 
 

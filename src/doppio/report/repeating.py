@@ -15,7 +15,8 @@ from doppio.version import __version__
 
 OPTIONS_FORMAT = 2  # that of recipe.options, which is on this floor and cannot be imported
 _LEFT_UNSAID = {"num_gpus": 0, "num_workers": 1, "downloads": "downloads"}
-_ORDER = ("src", "tgt", "train", "dev", "test", "format", "columns", "encoding", "config", "set")
+_ORDER = ["src", "tgt", "train", "dev", "test", "format", "columns", "encoding", "config", "set"]
+_ORDER += ["data", "dir"]
 _PACKAGES = {
     "TensorFlow": ("tensorflow", "tensorflow-cpu"),
     "Keras": ("keras",),

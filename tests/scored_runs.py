@@ -1,0 +1,28 @@
+"""Folders as stage 8 finds them, made without training."""
+
+from doppio.corpus.pairs import Languages
+from doppio.files import json_line, write_json, write_text
+from doppio.layout import DataFolder, ExperimentFolder
+from doppio.report.results import Results
+from doppio.score.translation import FORMAT, score_files
+from doppio.settings import build_settings
+
+
+def scored_run(root, rows, pair=("en", "de"), reports=(), name="exp"):
+    """Each row is a source, its translation and its references."""
+    data, experiment = DataFolder(root / "data"), ExperimentFolder(root / name)
+    test, (src, tgt) = data.split("test"), pair
+    columns = list(zip(*rows, strict=True)) or [[], [], []]
+    further = [test.reference(tgt, number) for number in range(2, len(columns) - 1)]
+    paths = [test.text(src), experiment.hypotheses, test.text(tgt), *further]
+    for path, lines in zip(paths, columns, strict=True):
+        write_text(path, "".join(f"{line}\n" for line in lines))
+    write_json(experiment.scores, FORMAT, score_files(paths[1], paths[2:], tgt))
+    if reports:
+        write_text(experiment.metrics, "".join(map(json_line, reports)))
+    return Results.gather(data, experiment, Languages(*pair), build_settings({"max_steps": 9}))
+
+
+def report(step, loss=2.0, **more):
+    usual = {"epoch": step / 10, "seconds": step * 6.0, "tokens_per_second": 900.0}
+    return {"step": step, "loss": loss, **usual, **more}

@@ -1,0 +1,247 @@
+import html
+import math
+import os
+import random
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sacrebleu.metrics import BLEU, CHRF
+from scored_runs import report, scored_run
+from support import EN_DE, ROOT, run, toy_pair
+
+from doppio.errors import DoppioError
+from doppio.files import write_json
+from doppio.layout import DataFolder, ExperimentFolder
+from doppio.recipe import options
+from doppio.report import repeating
+from doppio.report.charts import training_charts
+from doppio.report.lengths import length_of, ranges_for
+from doppio.report.page import render_page
+from doppio.report.results import SCORES_FORMAT, Results
+from doppio.schema import AS_IN_FORMAT_1
+from doppio.score import translation
+from doppio.settings import load_settings, parse_overrides
+
+ONE = [("The dog has seen it.", "Der Hund hat es gesehen.", "Der Hund hat es gesehen.")]
+V1 = ROOT / "tests/formats/v1"
+
+
+def flawed_rows(count):
+    rng, rows = random.Random(0), []
+    for _ in range(count):
+        pairs = [toy_pair(rng) for _ in range(rng.randint(1, 4))]
+        source, reference = map(" ".join, zip(*pairs, strict=True))
+        output, other = (" ".join(w for w in reference.split() if rng.random() < 0.8) for _ in "ab")
+        rows.append((source, output, reference, other))
+    return rows
+
+
+def text_of(page):
+    return " ".join(html.unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", "", page)).split())
+
+
+def typed_options(page):
+    """What run.sh would be given, had the page's command been pasted into bash."""
+    command = re.search(r'(?s)<pre id="command">(.*?)</pre>', page)[1]
+    script = 'bash() { printf "%s\\0" "$@"; }\n' + html.unescape(re.sub("<[^>]*>", "", command))
+    output = subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout
+    program, *words = os.fsdecode(output).split("\0")[:-1]
+    assert program == "run.sh"
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+@pytest.fixture(scope="module")
+def flawed(tmp_path_factory):
+    rows = flawed_rows(131)
+    return rows, scored_run(tmp_path_factory.mktemp("flawed"), rows)
+
+
+def test_the_intervals_are_those_of_sacrebleu(flawed, monkeypatch):
+    monkeypatch.delenv("SACREBLEU_SEED", raising=False)
+    rows, results = flawed
+    _, outputs, *references = zip(*rows, strict=True)
+    for metric, ours in [(BLEU(), results.analysis.bleu), (CHRF(), results.analysis.chrf)]:
+        theirs = metric.corpus_score(outputs, references, n_bootstrap=1000)
+        assert (ours.score, ours.margin) == pytest.approx((theirs.score, theirs._ci), abs=1e-4)
+        assert ours.interval[0] < ours.score < ours.interval[1]
+    low, high = results.analysis.bleu.interval
+    assert f"\n  BLEU interval:  {low:.2f} to {high:.2f} (95%" in results.as_text()
+    assert f"95% interval {low:.2f} to {high:.2f}" in render_page(results)
+
+
+def test_each_length_group_has_the_bleu_of_its_lines(flawed):
+    rows, results = flawed
+    groups = results.analysis.by_length
+    assert len(groups) > 2
+    assert sum(group.lines for group in groups) == len(rows)
+    for (low, high), lines, bleu, ratio in groups:
+        inside = [row for row in rows if low <= len(row[0].split()) <= (high or math.inf)]
+        _, outputs, *references = zip(*inside, strict=True)
+        theirs = BLEU().corpus_score(outputs, references)
+        assert (lines, bleu.score, ratio) == pytest.approx(
+            (len(inside), theirs.score, theirs.ratio)
+        )
+
+
+def test_the_examples_are_the_ends_and_the_middle_of_the_ranking(flawed):
+    rows, results = flawed
+    scores = sorted(CHRF().sentence_score(output, right).score for _, output, *right in rows)
+    examples = results.analysis.examples
+    for kind, expected in {
+        "best": scores[:-6:-1],
+        "typical": scores[63:68],
+        "worst": scores[:5],
+    }.items():
+        assert [line.chrf for line in examples[kind]] == pytest.approx(expected)
+        for line in examples[kind]:
+            assert (line.source, line.translation, *line.references) == rows[line.number - 1]
+
+
+def test_repeated_and_very_short_lines_do_not_fill_the_examples(tmp_path):
+    rows = [("OK", "OK", "OK"), ("Yes", "", "Ja"), ("No", "No", "Nein"), ("", "", "x"), *ONE * 9]
+    analysis = scored_run(tmp_path, rows + [row[:3] for row in flawed_rows(20)]).analysis
+    sources = [line.source for lines in analysis.examples.values() for line in lines]
+    assert len(set(sources)) == len(sources) == 15
+    assert not {"OK", "Yes", "No", ""} & set(sources)
+    assert (analysis.tallies["empty"], analysis.tallies["copied"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ([], "BLEU 0.00 An interval needs two test lines"),
+        (ONE, "BLEU 100.00 An interval needs two test lines"),
+        ([("a b", "", "c d"), ("e", "", "f")], "BLEU 0.00 ± 0.00"),
+        ([("", "", "")] * 2, "chrF 0.00 ± 0.00"),
+    ],
+)
+def test_the_least_of_test_sets_get_a_report(tmp_path, rows, said):
+    results = scored_run(tmp_path, rows)
+    assert said in text_of(render_page(results))
+    assert ("it needs two test lines" in results.as_text()) == (len(rows) < 2)
+
+
+def test_chinese_is_scored_and_measured_by_character(tmp_path):
+    rows = [("我们今天去学校" * n, "他们明天去学校。", "他们明天去公园。") for n in range(1, 6)]
+    results = scored_run(tmp_path, rows, ("zh_TW", "zh_CN"))
+    analysis = results.analysis
+    assert analysis.bleu.score > 50
+    assert analysis.length_unit == "characters"
+    assert [group.lengths.low for group in analysis.by_length] == [6, 11, 21, 26, 31]
+    assert 'lang="zh-CN"' in render_page(results)
+
+
+def test_lengths():
+    assert length_of("Well — it's well-known, isn't it ?") == (5, 0)
+    assert length_of("我用Python 3写程序。") == (2, 5)
+    assert length_of("나는 학교에 간다") == (3, 0)
+    assert ranges_for(np.array([*range(1, 30)] * 9 + [5000]))[-2:] == [(21, 25), (26, None)]
+
+
+def test_scores_of_other_translations_are_refused(tmp_path):
+    results = scored_run(tmp_path, ONE * 2)
+    results.experiment.hypotheses.write_text("a\n")
+    with pytest.raises(DoppioError, match=r"text.en has 2 lines but .*hyp.txt has 1"):
+        results.as_text()
+    results.experiment.hypotheses.write_text("a\nb\n")
+    with pytest.raises(DoppioError, match=r"scores.json has bleu 100.00, but .* 0.00 .*stage 8"):
+        results.as_text()
+    results.experiment.scores.unlink()
+    with pytest.raises(DoppioError, match=r"scores.json does not exist.*stage 8"):
+        Results.gather(results.data, results.experiment, EN_DE, results.settings)
+
+
+def test_a_long_run_is_drawn_with_few_points_and_keeps_its_best():
+    reports = [report(step, 2 + 500 / step) for step in range(1, 100_001)]
+    for each in reports[99::100]:
+        each["dev_bleu"] = 45.0 if each["step"] == 77_700 else 30.0
+    charts = training_charts(reports)
+    places = charts["loss"].curves["loss"].places
+    assert len(places) == 400
+    assert places[0][1] < 0 < places[10][1] < places[-1][1] - 50 < 50  # the start flattens nothing
+    assert [tick.label for tick in charts["loss"].steps] == [
+        "0",
+        *(f"{n}0k" for n in (2, 4, 6, 8, 10)),
+    ]
+    assert charts["bleu"].curves["dev_bleu"].highest == (77_700, 45.0)
+
+
+@pytest.mark.parametrize("value", [0.0, 3.0, 0.0004])
+def test_one_report_is_a_dot_inside_the_chart(value):
+    charts = training_charts([report(1, value, dev_bleu=value)])
+    for curve in (charts["loss"].curves["loss"], charts["bleu"].curves["dev_bleu"]):
+        [(across, down)] = curve.places
+        assert curve.dotted
+        assert across == 100
+        assert 0 <= down <= 100
+
+
+def test_a_torn_line_and_a_nan_in_the_metrics_are_passed_over(tmp_path):
+    results = scored_run(tmp_path, ONE, reports=[report(10, 1.25), report(20, math.nan)])
+    with results.experiment.metrics.open("a") as stream:
+        stream.write('{"step": 30, "lo')
+    results = Results.gather(results.data, results.experiment, EN_DE, results.settings)
+    assert "20 steps, 2.0 epochs, 2.0 minutes" in results.as_summary()
+    assert "Training ends at 1.250" in text_of(render_page(results))
+
+
+def test_the_command_gives_back_the_saved_options(tmp_path):
+    name = os.fsdecode(b"caf\xe9 \\'\t\xe2\x80\xae")
+    results = scored_run(tmp_path, ONE, name=name)
+    assert "no command is on record" in render_page(results)
+    overrides = {"adam_rate": 1e-05, "xla": False, "norm": "post", "beam": 2}
+    saved = {"src": "en", "tgt": "de", "config": "c.yaml", "data": "a&b (1)'$x/<b>", "nj": 3}
+    saved |= {"train": ["$(echo a)", "שלום b"], "dev": [], "num_gpus": 0, "num_workers": 2}
+    saved |= {"reading": {"columns": "2,3", "encoding": "cp1252"}, "set": overrides}
+    write_json(results.experiment.options, options.FORMAT, saved)
+    page = render_page(results)
+    typed = typed_options(page)
+    assert parse_overrides(typed.pop("--set")) == overrides
+    assert typed == {
+        "--src": "en",
+        "--tgt": "de",
+        "--train": "$(echo a),שלום b",
+        "--columns": "2,3",
+        "--encoding": "cp1252",
+        "--config": "c.yaml",
+        "--data": "a&b (1)'$x/<b>",
+        "--dir": str(tmp_path / name),
+        "--nj": "3",
+        "--num-workers": "2",
+    }
+    assert rb"<bdi>caf\udce9 \&#39;\t\u202e</bdi></h1>" in page.encode()
+
+
+def test_a_version_1_experiment_gets_a_report():
+    experiment = ExperimentFolder(V1 / "model")
+    settings = load_settings(experiment.settings)
+    results = Results.gather(DataFolder(V1 / "corpus"), experiment, EN_DE, settings)
+    lines = results.as_text().splitlines()
+    assert lines.pop(1).startswith("  BLEU interval:  100.00 to 100.00")
+    assert lines[:-1] == experiment.results.read_text().splitlines()[:-1]
+    page = render_page(results)
+    assert parse_overrides(typed_options(page)["--set"]).items() > AS_IN_FORMAT_1.items()
+    assert f"numpy{np.__version__}" in text_of(page)
+    assert ("Loss by step" in page, "Dev BLEU by step" in page) == (True, False)
+
+
+def test_the_summary_loads_nothing_heavy_and_reads_only_the_start_of_the_texts(tmp_path):
+    results = scored_run(tmp_path, ONE, reports=[report(step) for step in range(1, 5001)])
+    for path in (results.experiment.hypotheses, *(tmp_path / "data/test").iterdir()):
+        path.write_bytes(path.read_bytes() * 50_000 + b"\xff")
+    script = (
+        "import sys; from doppio.cli import main; status = main(sys.argv[1:]);"
+        "print(status, {'sacrebleu', 'numpy', 'jinja2', 'tensorflow'} & set(sys.modules))"
+    )
+    command = ["summary", "--config", ROOT / "conf/tiny.yaml", "data", "exp"]
+    output = run(sys.executable, "-c", script, *command, cwd=tmp_path)
+    assert "5,000 steps" in output
+    assert "translation: Der Hund hat es gesehen." in output
+    assert output.endswith("\n0 set()\n")
+
+
+def test_the_formats_read_here_are_those_that_are_written():
+    assert (SCORES_FORMAT, repeating.OPTIONS_FORMAT) == (translation.FORMAT, options.FORMAT)
