@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from doppio.compression import plain_name
+from doppio.compression import SUFFIXES, plain_name
 from doppio.corpus.language_facts import scripts_of
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import NotACorpusError, Reading
@@ -91,6 +91,8 @@ def select(
         if sources := list(_sources_among(set(below), reading, isinstance(path, Path))):
             return sources
         raise NotACorpusError(f"{path} holds no {languages} corpus. {forms}")
+    copies = (path.with_name(path.name + suffix) for suffix in ("", *SUFFIXES))
+    path = next((copy for copy in copies if copy in beside), path)
     if path not in beside:
         near = [each.prefix.name for each in groups.values() if each.is_whole and each.prefix.name]
         raise DoppioError(

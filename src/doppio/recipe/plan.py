@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
-from doppio.corpus.listing import CorpusListing
+from doppio.corpus.downloads.listing import CorpusListing
 from doppio.corpus.sources import find_sources
 from doppio.errors import DoppioError
 from doppio.files import write_text

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from doppio.corpus.download import local_copy
-from doppio.corpus.listing import CorpusListing
+from doppio.corpus.downloads.fetching import local_copy
+from doppio.corpus.downloads.listing import CorpusListing
 from doppio.jobs.stamps import Stage
 from doppio.layout import MODEL_SPLITS, SPLITS
 from doppio.recipe.options import Options
