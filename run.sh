@@ -9,6 +9,7 @@ set -euo pipefail
 stage=0       # the first stage to run
 stop_stage=8  # the last one
 force=false   # true also runs stages that are up to date
+dry_run=false # true only prints what would run, and why
 nj=           # tasks in each array job (2)
 num_gpus=     # GPUs for each training job (what cuda_cmd gives; one is used)
 num_workers=  # training jobs that work together, on any hosts (1)
@@ -50,8 +51,13 @@ stage 5 train steps/train_model.sh --cmd "$cuda_cmd" --num-gpus "$num_gpus" \
 
 stage 6 export steps/export_model.sh --cmd "$mkgraph_cmd" "${preset[@]}" "$data" "$dir"
 
-stage 7 decode steps/decode.sh --cmd "$decode_cmd" --nj "$nj" "${preset[@]}" \
-  "$dir/final" "$data/test" "$dir/decode_test"
+if [[ -z $own_test ]]; then
+  stage 7 decode steps/decode.sh --cmd "$decode_cmd" --nj "$nj" "${preset[@]}" \
+    "$dir/final" "$data/test" "$dir/decode_test"
+else # a test set that was named after training
+  stage 7 decode steps/decode_corpus.sh --cmd "$decode_cmd" --nj "$nj" "${languages[@]}" \
+    "${preset[@]}" "${reading[@]}" "$dir/final" "$own_test" "$data" "$dir/decode_test"
+fi
 
 stage 8 score steps/score_experiment.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
   "$data" "$dir"

@@ -14,10 +14,12 @@ config=conf/demo.yaml  # the settings that the experiment ran with
 (($# == 2)) || usage
 data=$1 dir=$2 decoded=$2/decode_test
 
-references=(--ref "$data/test/text.$tgt")
+test=$data/test
+[[ ! -d $decoded/set ]] || test=$decoded/set  # from steps/decode_corpus.sh
+references=(--ref "$test/text.$tgt")
 for ((n = 2; ; n++)); do
-  [[ -f $data/test/ref$n.$tgt ]] || break
-  references+=(--ref "$data/test/ref$n.$tgt")
+  [[ -f $test/ref$n.$tgt ]] || break
+  references+=(--ref "$test/ref$n.$tgt")
 done
 
 launch "$decoded/log/score.log" doppio score "${references[@]}" --tgt "$tgt" \

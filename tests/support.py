@@ -7,9 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
+from doppio.corpus.corpus_reader import read_pairs
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import Reading
-from doppio.corpus.sources import find_sources
+from doppio.corpus.sources import find_sources, split_sources
 from doppio.layout import DataFolder
 from doppio.parts import Part
 from doppio.prepare import importing, merging, segmenting, sharding, tokenizing
@@ -68,6 +69,17 @@ def write_pairs(prefix, pairs):
 def write_corpus(prefix, count, seed=0):
     rng = random.Random(seed)
     return write_pairs(prefix, [toy_pair(rng) for _ in range(count)])
+
+
+def read_corpus(source, src="en", tgt="de", **flags):
+    """Each pair's two sides, and the `Reading` with its warnings and counts."""
+    reading = Reading(Languages(src, tgt), **flags)
+    sources = find_sources(split_sources(str(source)), reading)
+    return [pair[:2] for pair in read_pairs(sources, reading)], reading
+
+
+def pairs_in(source, *languages, **flags):
+    return read_corpus(source, *languages, **flags)[0]
 
 
 def lines_of(path):

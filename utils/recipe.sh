@@ -6,6 +6,9 @@ _utils=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 . "$_utils/help.sh"
 read_help "${BASH_SOURCE[1]}"
 
+# A recipe's own run.sh need not offer these.
+: "${dry_run=false}" "${format=}" "${columns=}" "${encoding=}"
+
 # The parser keeps only an option's last value, but these add up. The leading comma also tells
 # `--dev ""`, which forgets a saved dev set, from no --dev at all.
 _set='' _train='' _dev='' _test='' _preset='' _previous=''
@@ -44,10 +47,10 @@ for _name in train_cmd cuda_cmd mkgraph_cmd decode_cmd; do
   fi
 done
 
-# Replaces each option by its checked value, and adds `own_data` and `plan`.
+# Replaces each option by its checked value, and adds the plan; see recipe/plan.py.
 _assignments=$(
   doppio plan --caller="$caller" --stage="$stage" --stop-stage="$stop_stage" --force="$force" \
-    --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
+    --dry-run="$dry_run" --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
     --src="$src" --tgt="$tgt" \
     --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
     --format="$format" --columns="$columns" --encoding="$encoding" \
@@ -62,7 +65,19 @@ printf '%s\n' "options: --src $src --tgt $tgt$own_data --config $config${set:+ -
   "folders: --data $data --dir $dir" \
   "jobs:    train_cmd=$train_cmd, cuda_cmd=$cuda_cmd, mkgraph_cmd=$mkgraph_cmd, decode_cmd=$decode_cmd"
 
+if [[ $dry_run == true ]]; then
+  printf '%s\n' "$plan_in_words" "This was a dry run: nothing was changed."
+  exit
+fi
+
+exec 9>>"$dir/.run.lock"
+doppio hold 9 $$ <<<"$plan"
+
 # stage NUMBER NAME COMMAND...: runs the command if the stage is asked for and not up to date.
 stage() {
-  doppio stage "$@" <<<"$plan"
+  if [[ $settled == *"[$1 $2]"* ]]; then
+    echo "stage $1 ($2): up to date"
+  elif [[ $unselected != *"[$1 $2]"* ]]; then
+    doppio stage "$@" <<<"$plan"
+  fi
 }

@@ -99,6 +99,10 @@ class ExperimentFolder:
         return self.path / "checkpoints"
 
     @property
+    def run_lock(self) -> Path:
+        return self.path / ".run.lock"
+
+    @property
     def training_lock(self) -> Path:
         return self.path / ".training.lock"
 
@@ -117,6 +121,14 @@ class ExperimentFolder:
     @property
     def hypotheses(self) -> Path:
         return self.path / "decode_test" / "hyp.txt"
+
+    @property
+    def own_test(self) -> SplitFolder:
+        """A test set that was named after the data folder was fixed."""
+        return SplitFolder(self.hypotheses.with_name("set"))
+
+    def test_set(self, data: DataFolder) -> SplitFolder:
+        return self.own_test if self.own_test.path.is_dir() else data.split("test")
 
     @property
     def scores(self) -> Path:

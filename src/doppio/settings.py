@@ -36,6 +36,10 @@ class Settings:
     def flat(self) -> dict[str, Any]:
         return flatten(*(getattr(self, field.name) for field in fields(self)))
 
+    def defaults(self) -> dict[str, Any]:
+        groups = (type(getattr(self, field.name)) for field in fields(self))
+        return {key: each.default for group in groups for key, each in group.model_fields.items()}
+
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.flat(), sort_keys=False)
 

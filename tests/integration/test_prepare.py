@@ -13,7 +13,7 @@ from doppio.records import batches
 from doppio.records.batches import Batcher, Position, bucket_lengths
 from doppio.records.manifest import Manifest
 from doppio.text.lang import Lang
-from doppio.text.tokens import to_text, to_units
+from doppio.text.tokens import to_text
 
 
 def numbered(count):
@@ -70,7 +70,7 @@ def test_each_dropped_pair_is_listed_with_its_line_and_dev_and_test_lose_nothing
 def test_a_tiny_corpus_says_that_it_is_scored_on_itself(tmp_path, caplog):
     data = prepare_data(write_pairs(tmp_path / "a", numbered(22)), tmp_path / "d", small_settings())
     assert [len(lines_of(data.split(name).text("en"))) for name in SPLITS] == [22, 22, 22]
-    assert "too few to hold out" in caplog.text
+    assert "too small to hold out" in caplog.text
 
 
 def test_dropping_most_of_the_data_stops_the_run(tmp_path):
@@ -78,6 +78,64 @@ def test_dropping_most_of_the_data_stops_the_run(tmp_path):
         prepare_data(
             write_pairs(tmp_path / "a", numbered(200)), tmp_path / "d", small_settings(max_length=8)
         )
+
+
+def test_the_report_counts_each_reason_with_examples_and_one_file_lists_all(tmp_path, caplog):
+    caplog.set_level("INFO", "doppio")
+    odd = [("", "leer"), ("Moscow", "Москва \x1b[31m"), ("a", "b" * 200), *numbered(2)]
+    source = write_pairs(tmp_path / "a", [*odd, *numbered(200)])
+    data = prepare_data(source, tmp_path / "d", small_settings(held_out=10))
+    report = json.loads(data.cleaning.read_text())
+    counts = {drop["reason"]: drop["count"] for drop in report["drops"]}
+    assert counts == {"duplicate": 2, "empty": 1, "wrong script": 1, "length ratio": 1}
+    assert (report["read"], report["kept"], report["held_out"]) == (205, 180, 20)
+    listed = [json.loads(line)["origin"] for line in lines_of(data.dropped)]
+    assert sorted(listed) == [f"{source}.en:{n}" for n in (1, 2, 3, 6, 7)]
+    for text in (caplog.text, (data.path / "cleaning.txt").read_text()):
+        assert "read 205 pairs: kept 180, held out 20, dropped 5" in text
+        assert 'a.en:2: "Moscow" | "Москва \\x1b[31m"' in text
+
+
+def test_every_filter_can_be_turned_off(tmp_path):
+    long = "word " * 300
+    odd = [("", "leer"), ("Moscow", "Москва"), ("a", "b" * 200), (long, long), *numbered(2)]
+    off = dict.fromkeys(
+        ("drop_empty", "drop_duplicates", "drop_overlap", "drop_wrong_script"), False
+    )
+    settings = small_settings(**off, max_length=0, max_length_ratio=0.0)
+    source, given = (
+        write_pairs(tmp_path / "a", odd + numbered(30)),
+        write_pairs(tmp_path / "b", numbered(3)),
+    )
+    data = prepare_data(source, tmp_path / "d", settings, dev=given, test=given)
+    assert (dropped(data), Manifest.load(data.manifest).examples("train")) == ({}, 36)
+
+
+def test_the_stop_counts_all_stages_together_and_can_be_lifted(tmp_path):
+    pairs = [(f"a {n}", "") for n in range(8)] + [(f"b {n}", "天气很好") for n in range(8)]
+    source = write_pairs(tmp_path / "a", pairs + numbered(10))
+    with pytest.raises(DoppioError, match=r"only 10 of 26 .*8 wrong script.*max_dropped=1"):
+        prepare_data(source, tmp_path / "d", small_settings())
+    data = prepare_data(source, tmp_path / "d", small_settings(max_dropped=1.0))
+    assert Manifest.load(data.manifest).examples("train") == 10
+
+
+def test_a_word_vocabulary_reports_its_unknown_rate(tmp_path, caplog):
+    caplog.set_level("INFO", "doppio")
+    source = write_pairs(tmp_path / "a", [("a a a b", "x y"), ("a a a c", "x y")])
+    data = prepare_data(
+        source, tmp_path / "d", small_settings(vocabulary="word", vocabulary_size=6)
+    )
+    assert lines_of(data.lang / "vocab.en.txt") == ["_PAD", "_GO", "_EOS", "_UNK", "a", "b"]
+    assert "train set: 12.50% of en and 0.00% of de" in caplog.text
+
+
+@pytest.mark.parametrize("character", "\r\u2028\x85\f\x1c")
+def test_a_line_break_inside_a_line_is_one_pair_at_every_stage(tmp_path, character):
+    pairs = [(f"one{character}two {n}", f"eins zwei {n}") for n in range(9)]
+    data = prepare_data(write_pairs(tmp_path / "a", pairs), tmp_path / "d", small_settings(), nj=2)
+    assert Manifest.load(data.manifest).examples("train") == 9
+    assert len(data.split("train").pieces.read_text().splitlines()) == 9
 
 
 def test_nothing_depends_on_the_number_of_jobs(tmp_path):
@@ -98,14 +156,14 @@ def sharded(tmp_path_factory):
 
 
 def test_shards_are_shuffled_tf_examples_of_every_pair(sharded):
-    vocabulary = Lang.load(sharded.lang).vocabulary
+    vocabulary = Lang.load(sharded.lang).source
     paths = sorted(map(str, sharded.records.glob("train-*")))
     pairs = []
     for record in tf.data.TFRecordDataset(paths).as_numpy_iterator():
         features = tf.train.Example.FromString(record).features.feature
         sides = [list(features[name].int64_list.value) for name in ("inputs", "targets")]
         assert [side[-1] for side in sides] == [vocabulary.eos_id] * 2
-        pairs.append(tuple(to_text(to_units(vocabulary.decode(side))) for side in sides))
+        pairs.append(tuple(to_text(vocabulary.decode(side)) for side in sides))
     train = sharded.split("train")
     assert sorted(pairs) == sorted(
         zip(*(lines_of(train.text(x)) for x in ("en", "de")), strict=True)

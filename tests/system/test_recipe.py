@@ -108,7 +108,7 @@ def test_every_line_is_answered(translator, caplog):
     long, unseen, empty, short = translator.translate(lines)
     assert long == "Der traurige König hat den Fisch gefunden. " * 600
     assert "line 1 is longer" in caplog.text
-    assert len(unseen.splitlines()) == len(short.splitlines()) == 1
+    assert (unseen, len(short.splitlines())) == ("天气 很好 🙂", 1)
     assert empty == ""
     assert translator.translate([]) == []
     with pytest.raises(TypeError, match="list of lines"):
@@ -124,6 +124,41 @@ def test_an_open_pipe_is_answered_line_by_line(model):
             assert process.stdout.readline() == f"Der große {german} hat den Vogel gehört.\n"
         assert process.communicate() == ("", "")
     assert process.returncode == 0
+
+
+def test_a_catalog_is_filled_in_place_sentence_by_sentence(model, tmp_path):
+    message = "The big dog has heard %s. The old cat has seen the wolf!"
+    (tmp_path / "de.po").write_text(f'msgid "{message}"\nmsgstr ""\n')
+    files = ["--input", tmp_path / "de.po", "--output", tmp_path / "de.po"]
+    assert run("doppio", "translate", model, *files) == "doppio: translated 1 entries\n"
+    assert lines_of(tmp_path / "de.po") == [
+        "#, fuzzy",
+        f'msgid "{message}"',
+        'msgstr "Der große Hund hat %s gehört. Der alte Kater hat den Wolf gesehen!"',
+    ]
+
+
+def test_a_new_test_set_redoes_only_decoding_and_leaves_the_data_alone(checkout, experiment):
+    shutil.copytree(experiment, checkout / "exp/tested")
+    before = (checkout / DATA / "test/text.en").read_bytes()
+    seen = lines_of(checkout / DATA / "train/text.en")[0]
+    rows = [{"en": seen, "de": ["x", "y"]}, {"en": "The dog.", "de": "Der Hund."}]
+    (checkout / "new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+    output = recipe(checkout, "--test", "new.jsonl", "--nj", "1", folder="exp/tested")
+    assert stages_run(output) == [7, 8]
+    assert "warning: 1 of the new test set's 2 sources overlap" in output
+    assert "on 2 test lines" in output
+    assert "nrefs:2" in output
+    assert (checkout / DATA / "test/text.en").read_bytes() == before
+    (checkout / "new.jsonl").unlink()
+    assert stages_run(recipe(checkout, folder="exp/tested")) == stages_run(recipe(checkout)) == []
+
+    assert stages_run(recipe(checkout, "--test", "", folder="exp/tested")) == [7, 8]
+    back, first = (
+        path / "decode_test/scores.json" for path in (checkout / "exp/tested", experiment)
+    )
+    assert back.read_bytes() == first.read_bytes()
 
 
 def test_the_model_folder_names_no_path(checkout, model):
@@ -200,8 +235,10 @@ def test_after_kill_9_the_same_command_ends_with_the_same_weights(checkout, expe
             wait_until((killed / "checkpoints/step-00000040.safetensors").exists)
             os.killpg(first.pid, signal.SIGSTOP)
             assert "is in use by process" in recipe(checkout, folder="exp/killed", status=1)
+            assert re.search("5 train +running +process", run("doppio", "status", killed))
         finally:
             os.killpg(first.pid, signal.SIGKILL)
+    assert re.search("5 train +failed +it was killed", run("doppio", "status", killed))
     refusal = recipe(checkout, "--stage", "6", folder="exp/killed", status=1)
     assert "stage 5 (train) is not up to date" in refusal
     assert "resuming from step" in recipe(checkout, *options, folder="exp/killed")

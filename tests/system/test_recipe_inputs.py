@@ -121,6 +121,21 @@ def test_the_launcher_gets_its_options_and_is_stopped_with_the_recipe(checkout, 
     wait_until(lambda: not is_alive(pid))
 
 
+def test_the_reading_flags_are_saved_and_a_change_imports_again(recipe, tmp_path):
+    (tmp_path / "a.csv").write_bytes("Yes;Ja;Sí\nGreen;Grün;Verde\n".encode("cp1252"))
+    assert "--encoding Windows-1252" in recipe("--train", "a.csv", status=1)
+    assert "--columns" in recipe("--encoding", "Windows-1252", status=1)
+    recipe("--columns", "1,3", "--stop-stage", "1")
+    assert "columns 1,3 -> 1,2" in recipe("--columns", "1,2", "--stop-stage", "1")
+    assert lines_of(tmp_path / "data/train/text.de") == ["Ja", "Grün"]
+
+
+def test_tatoeba_imports_offline(shared, recipe, tmp_path):
+    options = ["--downloads", shared / "data/zh_en", "--stop-stage", "1"]
+    assert "read 29,155 pairs" in recipe(*options, script="egs/zh_en/run.sh")
+    assert lines_of(tmp_path / "data/train/text.zh")[0] == "嗨。"
+
+
 @pytest.mark.parametrize(("language", "word"), [("de", "Zwei"), ("fr", "Deux")])
 def test_multi30k_imports_offline(shared, recipe, tmp_path, language, word):
     options = ["--downloads", shared / "data/multi30k", "--tgt", language, "--stop-stage", "1"]

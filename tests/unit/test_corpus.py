@@ -6,10 +6,9 @@ import polib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import EN_DE, write_pairs
+from support import EN_DE, pairs_in, write_pairs
 
 from doppio.corpus.pairs import Languages
-from doppio.corpus.sources import find_readers, read_pairs, split_sources
 from doppio.errors import DoppioError
 
 CATALOG = r"""msgid ""
@@ -49,8 +48,7 @@ IN_CATALOG = [
 
 
 def read(source, languages=EN_DE):
-    readers = find_readers(split_sources(str(source)), languages)
-    return [pair[:2] for pair in read_pairs(readers)]
+    return pairs_in(source, languages.src, languages.tgt)
 
 
 def test_sources_are_prefixes_files_and_folders_joined_by_commas(tmp_path):
@@ -92,8 +90,7 @@ def test_a_missing_side_is_named_even_in_a_folder(tmp_path, source):
 def test_files_with_cr_line_ends_are_not_taken_for_one_pair(tmp_path):
     for language in ("en", "de"):
         (tmp_path / f"a.{language}").write_bytes(b"a\rb\rc\r")
-    with pytest.raises(DoppioError, match="only LF ends a line"):
-        read(tmp_path / "a")
+    assert read(tmp_path / "a") == [("a", "a"), ("b", "b"), ("c", "c")]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +99,8 @@ def test_files_with_cr_line_ends_are_not_taken_for_one_pair(tmp_path):
         CATALOG.encode(),
         CATALOG.replace("\n", "\r\n").encode("utf-8-sig"),
         CATALOG.encode("utf-16"),
+        CATALOG.replace("Ö", r"\303\226").encode(),
+        CATALOG.replace("Ö", r"\xc3\x96").encode(),
         CATALOG.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
         CATALOG.replace(r"Zwei\n", "Zwei\u2028").rstrip().encode(),
     ],
@@ -147,7 +146,11 @@ def test_a_wheel_gives_each_catalog_of_the_language_once(tmp_path):
         ("a.mo", b"<html>", "cannot be read as an MO file"),
         ("a.mo", polib.pofile(CATALOG).to_binary()[:-9], "cannot be read as an MO file"),
         ("a.zip", b"<html>", "cannot be read as a zip file"),
-        ("a.docx", b"", "not in a format that Doppio reads"),
+        ("a.txt", b"Only English.\n", "not in a format that Doppio recognises"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as XLSX"),
+        ("a.tmx", b"<!DOCTYPE html><html>404", "a web page"),
+        ("a.tar.gz", b"<html>", "cannot be read as a tar file"),
+        ("a.xlsx", b"PK\x03\x04", "cannot be read as an XLSX"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, message):

@@ -21,7 +21,7 @@ import pytest
 from support import ROOT, run, wait_until
 
 from doppio import progress
-from doppio.corpus import transfer
+from doppio.corpus.downloads import transfer
 from doppio.corpus.downloads.fetching import fetch
 from doppio.corpus.downloads.listing import CorpusListing, Download
 from doppio.corpus.pairs import Languages
@@ -154,7 +154,8 @@ def leave_a_part(server, folder, answer):
 def fetching(url, folder, first="pass"):
     """A real process, which logs to standard error."""
     script = (
-        "import logging, pathlib, resource, sys; from doppio.corpus import download, listing;"
+        "import logging, pathlib, resource, sys; "
+        "from doppio.corpus.downloads import fetching as download, listing;"
         f"logging.basicConfig(level='INFO'); {first};"
         "file = listing.Download.model_validate_json(sys.argv[1]);"
         "download.fetch(file, pathlib.Path(sys.argv[2]))"

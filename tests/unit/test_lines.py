@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doppio.charsets import Charset
+from doppio.compression import zstd
 from doppio.errors import DoppioError
 from doppio.lines import MAX_LINE_CHARACTERS, read_line_groups, read_lines
 from doppio.parts import Part, merge_parts
@@ -42,7 +44,10 @@ def test_only_lf_ends_a_line(character):
     assert read(f"a{character}b\nc".encode()) == [f"a{character}b", "c"]
 
 
-@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "module"),
+    [(".gz", gzip), (".bz2", bz2), (".xz", lzma), (".zst", zstd), (".txt", gzip)],
+)
 def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module):
     path = tmp_path / f"a{suffix}"
     path.write_bytes(module.compress(b"one\ntwo\n"))
@@ -54,13 +59,49 @@ def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module
 
 @pytest.mark.parametrize("size", [1, 7, 1000])
 def test_an_undecodable_byte_is_reported_with_its_line(size):
-    with pytest.raises(DoppioError, match=r"f, line 3: byte 0xF6 .*UTF-8.*iconv"):
+    with pytest.raises(
+        DoppioError, match=r"f, line 3: byte 0xF6 .*UTF-8.*looks like Windows-1252.*iconv"
+    ):
         read("ok\nok\nschön\nok\n".encode("cp1252"), size)
 
 
-def test_utf16_without_a_mark_is_not_misread():
-    with pytest.raises(DoppioError, match="UTF-16"):
-        read("one\ntwo\n".encode("utf-16-le"))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("line", ["one", "今天上午天气很好。" * 30, "Здравствуйте", "नमस्ते"])
+def test_utf16_needs_no_mark(encoding, line):
+    assert read(f"{line}\r\n{line}\r\n".encode(encoding)) == [line, line]
+
+
+def test_a_stray_zero_is_text_and_a_binary_file_is_not():
+    assert read(b"a line\0\nanother line\n") == ["a line\0", "another line"]
+    with pytest.raises(DoppioError, match="binary file"):
+        read(bytes([1, 0, 0, 0, 0, 0, 7, 9] * 20))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "language"),
+    [
+        ("今天天气很好，我们一起去公园散步吧。", "GB18030", "zh"),
+        ("今天天氣很好，我們一起去公園散步吧。", "Big5", "zh"),
+        ("今日はとても良い天気ですね。公園へ行きましょう。", "CP932", "ja"),
+        ("Сегодня очень хорошая погода, пойдём гулять.", "Windows-1251", "ru"),
+        ("Schöne Grüße aus Köln – für 5 €", "Windows-1252", "de"),
+        ("It’s a naïve café", "Windows-1252", "zh"),
+    ],
+)
+def test_the_likely_encoding_is_named_and_then_reads_the_file(text, encoding, language):
+    def read_as(asked):
+        charset = Charset(asked, languages=("en", language), has_flag=True)
+        stream = io.BytesIO(f"ok\n{text}\n".encode(encoding))
+        return next(read_line_groups(stream, "f", charset))
+
+    with pytest.raises(DoppioError, match=f"f, line 2: .* --encoding {encoding}"):
+        read_as("")
+    assert read_as(encoding) == ["ok", text]
+
+
+def test_a_utf8_file_is_not_spoilt_by_another_files_encoding():
+    stream = io.BytesIO("Schöne Grüße aus Köln\n".encode())
+    assert next(read_line_groups(stream, "f", Charset("cp1252"))) == ["Schöne Grüße aus Köln"]
 
 
 def test_an_endless_line_is_refused():
@@ -78,5 +119,5 @@ def test_merging_names_the_part_that_is_missing(tmp_path, monkeypatch):
     monkeypatch.setattr("doppio.files.NFS_DELAY_SECONDS", 0)
     Part(1, 2).path(tmp_path / "hyp").write_text("a\n")
     with pytest.raises(DoppioError, match=r"hyp\.part2of2 is missing"):
-        merge_parts(tmp_path / "hyp", 2)
+        merge_parts(2, tmp_path / "hyp")
     assert not (tmp_path / "hyp").exists()

@@ -1,15 +1,20 @@
+import re
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from doppio.errors import DoppioError
+from doppio.text.characters import Characters
 from doppio.text.lang import Lang
 from doppio.text.passages import PassageCodec, join_passages
 from doppio.text.placeholders import find_placeholders
+from doppio.text.subwords import Subwords
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import BYTES, JOINER, normalize, to_text, to_tokens, to_units
+from doppio.text.unspaced import SEGMENTED
+from doppio.text.words import Words
 
 AWKWARD = [
     "L'amitié, yesterday’s news: geht's? and/or",
@@ -21,34 +26,133 @@ AWKWARD = [
     "<strong>%(date)s</strong>, {0}${x}%s",
     '"Dr. U.S.A. 5,300.50-km" (e.g. this)',
 ]
-FRAGMENTS = st.sampled_from([*" ".join(AWKWARD).split(" "), " ", " ", "\t", "\r", "-", "'", "."])
+FRAGMENTS = st.sampled_from(
+    [*" ".join(AWKWARD).split(" "), " ", " ", "\t", "\r", "-", "'", ".", *"天好。，", "很好", "ひ"]
+)
 TEXT = st.lists(FRAGMENTS | st.text(max_size=6), max_size=12).map("".join)
-TOKENIZERS = {language: Tokenizer(language) for language in ("en", "de", "fr", "zh", "xx")}
+TOKENIZERS = {language: Tokenizer(language, True) for language in ("en", "de", "fr", "zh", "xx")}
 
 
-def learn(lines, merges=40, max_length=1000):
-    split = (TOKENIZERS["en"].split(line, find_placeholders(line)) for line in lines)
-    counts = Counter(token for units in split for token in to_tokens(units))
-    return Lang.learn("en", "de", max_length, counts, merges)
+def tokens_of(line, language="en"):
+    return to_tokens(TOKENIZERS[language].split(line, find_placeholders(line)), True)
 
 
-LANG = learn([*AWKWARD[:3], "the other mother, the other brother <b>%s</b>"] * 3)
+def learn(lines, kind="bpe", max_length=1000, language="en", size=1000):
+    tokens = [tokens_of(line, language) for line in lines]
+    counts = Counter(token for line in tokens for token in line)
+    vocabulary = {
+        "bpe": lambda: Subwords.learn(counts, 40, True),
+        "char": lambda: Characters.learn(counts, True),
+        "word": lambda: Words.learn(tokens, size, True),
+    }[kind]
+    source = vocabulary()
+    return Lang(language, "de", max_length, source, vocabulary() if kind == "word" else source)
+
+
+def copied(lang, line):
+    """Through a model that copies its input."""
+    codec = PassageCodec(lang)
+    return join_passages([codec.decode(each, each.ids) or each.text for each in codec.encode(line)])
+
+
+LEARNT = [*AWKWARD[:3], "the other mother, the other brother <b>%s</b>", "天气，很好。"] * 3
+LANG, CHARACTERS = learn(LEARNT), learn(LEARNT, "char")
 CODEC = PassageCodec(LANG)
-EVERY_SLOT = PassageCodec(learn(["".join(f"<t{i}>a</t{i}> %s" for i in range(9))] * 2))
+EVERY_SLOT = "".join(f"<t{i}>a</t{i}> %s" for i in range(9))
+PLAIN_TOKENIZER = Tokenizer("zh")
+SHORT_CODECS = {kind: PassageCodec(learn(LEARNT, kind, 10)) for kind in ("bpe", "char", "word")}
+
+
+@settings(max_examples=600)
+@given(TEXT, st.sampled_from(sorted(TOKENIZERS)), st.sampled_from([LANG.source, CHARACTERS.source]))
+def test_tokens_pieces_and_ids_give_the_line_back(line, language, vocabulary):
+    text = normalize(line)
+    assume(not SEGMENTED.search(text))
+    ids = vocabulary.encode(vocabulary.segment(to_tokens(TOKENIZERS[language].split(text), True)))
+    assert to_text(vocabulary.decode(ids)) == text
+
+
+@given(TEXT)
+def test_without_split_cjk_every_line_comes_back(line):
+    text, vocabulary = normalize(line), Subwords(LANG.source.pieces, False, LANG.source.codes)
+    ids = vocabulary.encode(vocabulary.segment(to_tokens(PLAIN_TOKENIZER.split(text))))
+    assert to_text(vocabulary.decode(ids)) == text
 
 
 @settings(max_examples=300)
-@given(TEXT, st.sampled_from(sorted(TOKENIZERS)))
-def test_tokens_pieces_and_ids_give_the_line_back(line, language):
-    text = normalize(line)
-    ids = LANG.vocabulary.encode(LANG.segment(to_tokens(TOKENIZERS[language].split(text))))
-    assert to_text(to_units(LANG.vocabulary.decode(ids))) == text
+@given(TEXT, st.sampled_from(["bpe", "char", "word"]), st.booleans())
+def test_cutting_any_line_into_passages_loses_no_character(line, kind, by_sentence):
+    passages = SHORT_CODECS[kind].encode(line, by_sentence)
+    assert "".join(each.text for each in passages).replace(" ", "") == normalize(line).replace(
+        " ", ""
+    )
+
+
+@pytest.mark.parametrize("kind", ["bpe", "char", "word"])
+@pytest.mark.parametrize(
+    ("segmented", "plain"),
+    [
+        ("今天 天气 很 好 。", "今天天气很好。"),
+        ("Tom 有 3 个 苹果 ！", "Tom有3个苹果！"),
+        ("私 は コーヒー が 好き です 。", "私はコーヒーが好きです。"),
+    ],
+)
+def test_segmented_and_plain_chinese_or_japanese_are_the_same(kind, segmented, plain):
+    for trained_on in (segmented, plain):
+        lang = learn([trained_on], kind, language="zh")
+        ((first,), (second,)) = map(PassageCodec(lang).encode, (segmented, plain))
+        assert first.ids == second.ids
+        assert copied(lang, segmented) == plain
+
+
+def test_a_word_vocabulary_is_capped_and_keeps_the_users_segmentation(tmp_path):
+    lang = learn(["今天 天气 很 好", "今天 天气 不 好", "今天 _PAD"], "word", language="zh", size=7)
+    lang.save(tmp_path)
+    words = (tmp_path / "vocab.zh.txt").read_text().split()
+    assert words == ["_PAD", "_GO", "_EOS", "_UNK", "今天", "天气", "好"]
+    assert Lang.load(tmp_path).source.segment(["今天天气很好"]) == ["今天", "天气", "_UNK", "好"]
+    assert not lang.problem.shared_vocabulary
+
+
+def test_an_unknown_word_in_the_output_is_taken_from_the_source():
+    assert copied(learn(["the mother"], "word"), "the other mother") == "the other mother"
+
+
+@pytest.mark.parametrize("kind", ["bpe", "char", "word"])
+@pytest.mark.parametrize("slots", ["", " %s"])
+def test_unseen_characters_are_copied_whatever_the_model_writes(kind, slots):
+    codec = PassageCodec(learn([f"the other mother.{slots}"], kind))
+    (written,) = codec.encode("the other mother.")
+    (passage,) = codec.encode("the Škoda 👩\u200d🔬 mother 鑫.")
+    assert re.fullmatch("the .*Škoda.* 👩\u200d🔬 .*鑫.*", codec.decode(passage, written.ids))
+
+
+def test_an_unseen_curly_apostrophe_is_read_as_a_straight_one_and_comes_back():
+    lang = learn(["the mother's"])
+    ((curly,), (straight,)) = map(PassageCodec(lang).encode, ("the mother’s", "the mother's"))
+    assert curly.ids == straight.ids
+    assert copied(lang, "the mother’s") == "the mother’s"
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Lee met Mr. Wu at 5 p.m. on Monday.", "Was it late?", '"Yes!"', "It was."],
+        ["1. Open <b>it. Now</b> (see Help. Please).", "%s is next."],
+        ["今天天气很好。", "我们走吧！", "Tom呢？"],
+        ["Version 1.2 of example.org. is out"],
+    ],
+)
+def test_a_paragraph_is_cut_into_sentences_and_joined_again(sentences):
+    paragraph = join_passages(sentences)
+    passages = PassageCodec(learn([paragraph])).encode(paragraph, by_sentence=True)
+    assert [passage.text for passage in passages] == sentences
 
 
 @pytest.mark.parametrize("line", AWKWARD)
 def test_a_model_that_copies_returns_the_line_as_typed(line):
-    (passage,) = EVERY_SLOT.encode(line)
-    assert EVERY_SLOT.decode(passage, passage.ids) == line
+    assert copied(learn([*AWKWARD, EVERY_SLOT]), line) == line
+    assert copied(learn([*AWKWARD, EVERY_SLOT], "char"), line) == line
 
 
 def test_accents_are_composed():
@@ -60,7 +164,7 @@ def test_moses_decides_the_cuts_and_punctuation_takes_the_joiner():
     assert " ".join(tokens).replace(JOINER, "+") == "(+ Mr. Lee +'s e +-+ mail +. +)"
 
 
-@given(st.lists(st.integers(0, len(LANG.vocabulary) - 1), max_size=20))
+@given(st.lists(st.integers(0, len(LANG.source) - 1), max_size=20))
 def test_no_mark_or_line_end_reaches_the_user_whatever_the_model_writes(ids):
     (passage,) = CODEC.encode("the mother")
     text = CODEC.decode(passage, ids)
@@ -70,7 +174,7 @@ def test_no_mark_or_line_end_reaches_the_user_whatever_the_model_writes(ids):
 
 
 def test_new_words_of_known_letters_need_no_bytes():
-    assert not set(LANG.segment(["rehtom", "thethe"])) & set(BYTES)
+    assert not set(LANG.source.segment(["rehtom", "thethe"])) & set(BYTES)
 
 
 @pytest.mark.parametrize("lines", [[], ["a"], ["ab", "ab"], ["a\u00a0b \x85 c\u2028d"] * 2])
@@ -78,7 +182,7 @@ def test_tiny_and_odd_text_gives_codes_that_load_again(tmp_path, lines):
     lang = learn(map(normalize, lines))
     lang.save(tmp_path)
     assert Lang.load(tmp_path).digest == lang.digest
-    assert to_text(to_units(lang.segment(["abc"]))) == "abc"
+    assert to_text(to_units(lang.source.segment(["abc"]))) == "abc"
 
 
 def test_an_edited_vocabulary_is_refused(tmp_path):
@@ -92,6 +196,6 @@ def test_an_edited_vocabulary_is_refused(tmp_path):
     "line", ["the other one. " * 40, "the other " * 90, "天" * 200, "%s a " * 50]
 )
 def test_a_long_line_is_cut_into_passages_that_fit_and_lose_nothing(line):
-    passages = PassageCodec(learn(["the other one. %s"] * 2, max_length=20)).encode(line)
+    passages = PassageCodec(learn(["the other one. 天 %s"] * 2, max_length=20)).encode(line)
     assert all(len(passage.ids) <= 21 for passage in passages)
     assert join_passages([passage.text for passage in passages]) == line.strip()

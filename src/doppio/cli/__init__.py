@@ -13,7 +13,7 @@ from doppio import progress
 from doppio.cli import recipe_commands, step_commands, user_commands
 from doppio.cli.command import Command
 from doppio.errors import DoppioError
-from doppio.jobs.follow import PREFIX
+from doppio.jobs.logs import PREFIX
 from doppio.version import __version__
 
 _EXAMPLE = "example: echo 'Hello world' | doppio translate exp/gettext_en-de_demo/final"

@@ -13,6 +13,8 @@ from doppio.cli.command import SRC, TGT, Command, argument, command
 from doppio.cli.step_commands import CONFIG, DATA, EXPERIMENT, settings_of
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
+from doppio.layout import DataFolder, ExperimentFolder
+from doppio.locks import in_use, take
 
 COMMANDS: list[Command] = []
 
@@ -30,6 +32,7 @@ _CALLER = argument("--caller", "the folder that run.sh was called from", type=Pa
     argument("--stage", "as in run.sh", type=int, default=0),
     argument("--stop-stage", "as in run.sh", type=int, default=sys.maxsize),
     argument("--force", "as in run.sh", choices=["true", "false"], default="false"),
+    argument("--dry-run", "as in run.sh", choices=["true", "false"], default="false"),
     *(argument(f"--{name.replace('_', '-')}", "as in run.sh", default="") for name in _TYPED),
     *(
         argument(f"--default-{name}", "the recipe's own", default=v)
@@ -41,15 +44,19 @@ def _plan(args: Namespace) -> None:
     """Check and save a run's options, and print them as shell assignments."""
     from doppio.corpus.downloads.listing import CorpusListing
     from doppio.recipe.options import resolve_options
-    from doppio.recipe.plan import Plan
+    from doppio.recipe.plan import Plan, refuse_second_run
+    from doppio.recipe.survey import Survey
 
     listing = CorpusListing.load(args.listing)
     typed = {name: getattr(args, name) for name in _TYPED if getattr(args, name)}
     defaults = {name: getattr(args, f"default_{name}") for name in _DEFAULTS}
     options = resolve_options(typed, defaults, listing.name, args.caller)
-    plan = Plan(options, listing, args.stage, args.stop_stage, args.force == "true")
+    if args.dry_run == "false":
+        refuse_second_run(options.experiment)
+    plan = Plan(Survey(options, listing), args.stage, args.stop_stage, args.force == "true")
     plan.check(typed)
-    plan.save()
+    if args.dry_run == "false":
+        plan.save()
     sys.stdout.buffer.write(os.fsencode(plan.shell_assignments()))
 
 
@@ -64,14 +71,40 @@ def _plan(args: Namespace) -> None:
 def _stage(args: Namespace) -> None:
     """Run a stage unless it is up to date. The plan comes on standard input."""
     from doppio.jobs.stage_runner import run_stage
-    from doppio.jobs.stamps import Stage
+    from doppio.jobs.stamps import Stage, Verdict
 
     plan = json.load(sys.stdin)
     if plan["names"].get(args.number) != args.name:
         known = ", ".join(" ".join(each) for each in plan["names"].items())
         raise DoppioError(f"there is no stage {args.number} {args.name}. The stages are: {known}.")
     if args.number in plan["stages"]:
-        run_stage(Stage(**plan["stages"][args.number]), args.step, plan["force"])
+        stage = Stage(**plan["stages"][args.number])
+
+        def may_run(verdict: Verdict) -> None:
+            """Another experiment may have built the data in its own way since the plan was made."""
+            if verdict.changes and stage.number and Path(stage.root) == Path(plan["data"]):
+                from doppio.recipe.data_users import refuse_rebuilding
+
+                folders = DataFolder(Path(plan["data"])), ExperimentFolder(Path(plan["dir"]))
+                refuse_rebuilding(*folders, stage, verdict.changes)
+
+        run_stage(stage, args.step, stage.number in plan["forced"], may_run)
+
+
+@command(
+    COMMANDS,
+    "hold",
+    '9 $$ <<<"$plan" 9>>exp/news/.run.lock',
+    argument("descriptor", "of the lock file, which the shell keeps open", type=int),
+    argument("process", "the shell", type=int),
+)
+def _hold(args: Namespace) -> None:
+    """Lock the experiment for as long as run.sh runs. The plan comes on standard input."""
+    plan = json.load(sys.stdin)
+    experiment = ExperimentFolder(Path(plan["dir"]))
+    take(args.descriptor, experiment.run_lock, experiment.path, args.process)
+    if experiment.settings.read_text(encoding="utf-8") != plan["settings"]:
+        raise in_use(experiment.path, "a run with other settings that started at the same moment")
 
 
 @command(

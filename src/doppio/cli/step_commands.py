@@ -84,6 +84,28 @@ def _prepare(args: Namespace) -> None:
 
 
 @command(
+    COMMANDS,
+    "prepare-test",
+    "--test corpus/new.tmx data/news exp/news/decode_new/set",
+    SRC,
+    TGT,
+    argument("--test", "the test set", required=True, metavar="SOURCE"),
+    *READING,
+    DATA,
+    argument("out_dir", "gets text.SRC and text.TGT", type=lambda text: SplitFolder(Path(text))),
+)
+def _prepare_test(args: Namespace) -> None:
+    """Import a test set for a trained model, and check it against the training data."""
+    from doppio.corpus.sources import find_sources, split_sources
+    from doppio.prepare.own_test import import_own_test
+
+    reading = reading_of(args)
+    import_own_test(
+        find_sources(split_sources(args.test), reading), args.data, args.out_dir, reading
+    )
+
+
+@command(
     COMMANDS, "tokenize", f"{_SOME} --part 1/2 data/news", SRC, TGT, CONFIG, _PART, _MERGE, DATA
 )
 def _tokenize(args: Namespace) -> None:
@@ -107,17 +129,32 @@ def _learn_bpe(args: Namespace) -> None:
     learn_lang(args.data, Languages(args.src, args.tgt), settings_of(args))
 
 
-@command(COMMANDS, "apply-bpe", f"{_SOME} --part 1/2 data/news", CONFIG, _PART, _MERGE, DATA)
+@command(
+    COMMANDS,
+    "apply-bpe",
+    f"{_SOME} --part 1/2 data/news",
+    argument("--config", "settings (default: the vocabulary's max_length)", type=Path),
+    _PART,
+    _MERGE,
+    DATA,
+)
 def _apply_bpe(args: Namespace) -> None:
     """Cut the train and dev tokens into pieces."""
+    from doppio.schema import CleanSettings
+    from doppio.text.lang import Lang
+
+    if args.config:
+        cleaning = settings_of(args).cleaning
+    else:
+        cleaning = CleanSettings(max_length=Lang.load(args.data.lang).max_length)
     if args.merge:
         from doppio.prepare.merging import merge_pieces
 
-        merge_pieces(args.data, args.merge, settings_of(args).cleaning)
+        merge_pieces(args.data, args.merge, cleaning)
     else:
         from doppio.prepare.segmenting import segment_part
 
-        segment_part(args.data, args.part, settings_of(args).cleaning.max_length)
+        segment_part(args.data, args.part, cleaning.max_length)
 
 
 @command(COMMANDS, "shard", f"{_SOME} --part 1/2 data/news", CONFIG, _PART, _MERGE, DATA)

@@ -67,6 +67,26 @@ def _import(args: Namespace) -> None:
         print("skipped:", ", ".join(f"{n:,} {why}" for why, n in reading.skipped.items()))
 
 
+@command(
+    COMMANDS,
+    "status",
+    "exp/gettext_en-de_demo",
+    argument(
+        "dir",
+        "an experiment, a data folder or a recipe (default: this folder)",
+        type=Path,
+        nargs="?",
+        default=Path(),
+    ),
+)
+def _status(args: Namespace) -> None:
+    """Show each stage as done, running, stale, failed or not run."""
+    from doppio.recipe.status import find_experiments, status_lines
+
+    for index, experiment in enumerate(find_experiments(args.dir)):
+        print("\n" * bool(index) + "\n".join(status_lines(experiment)))
+
+
 COMMANDS += translate_command.COMMANDS
 
 

@@ -63,9 +63,17 @@ def find_drift(source_lengths: Sequence[int], target_lengths: Sequence[int]) -> 
         stretch = gain[start:end]
         if len(stretch) >= _FEWEST_LINES - len(_NEAR_SHIFTS):
             deviations = stretch.mean() * math.sqrt(len(stretch)) / max(stretch.std(), 0.1)
-            if deviations > best:
+            span = slice(first + start, first + end)
+            moved = slice(span.start + shift, span.stop + shift)
+            if deviations > best and _move_together(source[span], target[moved]):
                 best, found = deviations, Drift(first + start + min(shift, 0), shift)
     return found
+
+
+def _move_together(source: _Floats, target: _Floats) -> bool:
+    """From line to line. In a corpus sorted by length, a shift may fit better without that."""
+    steps = np.diff(source), np.diff(target)
+    return bool(steps[0] @ steps[1] > 0.4 * np.linalg.norm(steps[0]) * np.linalg.norm(steps[1]))
 
 
 def _far_shifts(source: _Floats, target: _Floats) -> list[int]:

@@ -64,7 +64,7 @@ def _check_languages(sample: list[Pair], name: str, reading: Reading) -> None:
         reading.warn(
             "swapped sides",
             f"{name}: the sides look swapped: the source reads as {languages.tgt} and the target "
-            f"as {languages.src}. Swap the files' names, or choose a table's columns with --columns",
+            f"as {languages.src}. Swap the files' names, or a table's columns with --columns",
         )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
@@ -20,7 +19,7 @@ from doppio.corpus.formats import (
     xlsx,
 )
 from doppio.corpus.formats.parallel import read_parallel
-from doppio.corpus.input_file import InputFile
+from doppio.corpus.input_file import InputFile, ReadMeter
 from doppio.corpus.pairs import Pair
 from doppio.corpus.reading import NotACorpusError, OtherLanguagesError, Reading
 from doppio.corpus.recognition import recognize
@@ -28,8 +27,7 @@ from doppio.corpus.sides import could_be_side, side_of
 from doppio.corpus.sources import Source, catalog_language, may_hold_pairs, select
 from doppio.errors import DoppioError
 from doppio.lines import one_line
-
-log = logging.getLogger(__name__)
+from doppio.progress import Progress
 
 _READERS: dict[str, Callable[[InputFile, Reading], Iterator[Pair]]] = {
     "alternating": alternating.read,
@@ -47,8 +45,12 @@ _DEEPEST_ARCHIVE = 3
 
 def read_pairs(sources: Sequence[Source], reading: Reading) -> Iterator[Pair]:
     """Every pair, each on one line. Sources that give none are refused."""
-    files = {name: InputFile.at(Path(name)) for source in sources for name in source.files}
-    for source, target, origin, others in _read_all(sources, files, reading, depth=0):
+    meter, progress = ReadMeter(Path(name) for each in sources for name in each.files), Progress()
+    for count, (source, target, origin, others) in enumerate(
+        _read_all(sources, meter.files, reading, 0)
+    ):
+        if count % 5000 == 0:
+            progress.update(meter.share(), f"{count:,} pairs read")
         if not origin.isprintable():  # a file's name need not be UTF-8
             origin = one_line(origin).encode(errors="backslashreplace").decode()
         yield Pair(

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from io import BufferedIOBase
+from functools import cached_property, partial
+from io import BufferedIOBase, BufferedReader
 from itertools import chain
 from pathlib import Path, PurePath
+from typing import Any
 
 from doppio.charsets import Charset, is_encoding
-from doppio.compression import open_bytes, plain_name
+from doppio.compression import decompressed, open_bytes, open_raw, plain_name
 from doppio.corpus.reading import NotACorpusError, Reading
 from doppio.errors import DoppioError
 from doppio.lines import CHUNK_BYTES, decode, read_chunk, split_lines
@@ -103,6 +104,28 @@ class InputFile:
                 "there, or with --encoding."
             )
         return reading.charset(declared)
+
+
+class ReadMeter:
+    """Files on disk, and how far they have been read, which tells the time left."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.files: dict[PurePath, InputFile] = {
+            p: InputFile(p, partial(self._open, p)) for p in paths
+        }
+        self._streams: dict[Path, BufferedReader[Any]] = {}
+
+    def share(self) -> float:
+        done = sum(p.stat().st_size if s.closed else s.tell() for p, s in self._streams.items())
+        return done / max(1, self._total)
+
+    @cached_property
+    def _total(self) -> int:
+        return sum(Path(path).stat().st_size for path in self.files)
+
+    def _open(self, path: Path) -> AbstractContextManager[BufferedIOBase]:
+        self._streams[path] = open_raw(path)
+        return decompressed(self._streams[path])
 
 
 def _ends_lines_with_cr(first: str) -> bool:

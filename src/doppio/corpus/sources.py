@@ -125,6 +125,8 @@ def _sources_among(names: set[PurePath], reading: Reading, can_be_moved: bool) -
             if can_be_moved:
                 sides.files(languages)
             reading.warn("one side only", f"{name} is passed over: it has no other side")
+        elif name.suffix == ".xml" and name.with_suffix("") in groups:
+            continue  # OPUS's sentence alignment
         elif may_hold_pairs(name, languages) and not _is_a_copy(name, names):
             yield Source((name,), is_named=False)
 

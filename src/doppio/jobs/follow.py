@@ -1,36 +1,59 @@
-"""Shows on the terminal what jobs have to tell the user, wherever they run."""
+"""Reads from jobs' logs what they have to tell the user, wherever they run."""
 
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-PREFIX = "doppio: "  # of each line that a command addresses to the user
+from doppio.jobs.logs import ERROR, PREFIX, PROGRESS
+
 _HEAD_BYTES = 1024
 
 
 class Follower:
     def __init__(self, step_output: Path, log_folder: Path, log_pattern: str) -> None:
-        self._step_output, self._log_folder, self._log_pattern = (
-            step_output,
-            log_folder,
-            log_pattern,
-        )
+        self._step_output = step_output
+        self._log_folder, self._log_pattern = log_folder, log_pattern
         self._seen: dict[Path, tuple[bytes, int]] = {}  # each file's start, and how far it is read
         self._shown: set[str] = set()
+        self._progress: dict[Path, str] = {}  # of each job that is still at work
+        self.last_error = ""
 
     def new_lines(self) -> Iterator[str]:
         """All that the step itself printed, and its jobs' notes, each once."""
         own = self._read(self._step_output)  # first, so that no job's note comes after its summary
         for log in sorted(self._log_folder.glob(self._log_pattern)):
-            for line in self._read(log):
+            for line in self._without_progress(log, self._read(log)):
                 # The launcher reports errors.
-                is_note = line.startswith(PREFIX) and not line.startswith(f"{PREFIX}error: ")
-                if is_note and line not in self._shown:
+                if (
+                    line.startswith(PREFIX)
+                    and not line.startswith(ERROR)
+                    and line not in self._shown
+                ):
                     self._shown.add(line)
                     yield line.removeprefix(PREFIX)
-        yield from (line.removeprefix(PREFIX) for line in own)
+        for line in self._without_progress(self._step_output, own):
+            if ERROR in line or not self.last_error.startswith("error: "):
+                self.last_error = line.strip().removeprefix(PREFIX)
+            yield line.removeprefix(PREFIX)
+
+    @property
+    def progress(self) -> str:
+        """That of the slowest task."""
+        slowest = min(self._progress.values(), key=_percent, default="")
+        tasks = len(self._progress)
+        return f"{slowest} (the slowest of {tasks} tasks)" if tasks > 1 else slowest
+
+    def _without_progress(self, log: Path, lines: list[str]) -> Iterator[str]:
+        for line in lines:
+            if line.startswith(PROGRESS):
+                self._progress[log] = line.removeprefix(PROGRESS)
+                continue
+            if line.startswith("# Accounting: "):
+                self._progress.pop(log, None)
+            yield line
 
     def _read(self, path: Path) -> list[str]:
         whole_lines = b""
@@ -42,3 +65,8 @@ class Follower:
             whole_lines = fresh[: fresh.rfind(b"\n") + 1]
             self._seen[path] = head, offset + len(whole_lines)
         return whole_lines.decode("utf-8", "replace").split("\n")[:-1]
+
+
+def _percent(progress: str) -> int:
+    found = re.match(r"(\d+)%", progress)
+    return int(found[1]) if found else 0

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from doppio.errors import DoppioError
 from doppio.jobs import logs
+from doppio.jobs.finished_tasks import FinishedTasks
 from doppio.jobs.request import Request, UsageError, parse_request
 
-# retry.pl names the tasks to run again in this variable, which other people's launchers ignore.
+# Names the tasks to run again. Other people's launchers ignore it.
 ONLY_TASKS = "DOPPIO_ONLY_TASKS"
 # What a launcher tells its tasks.
 LAUNCH_ID = "DOPPIO_LAUNCH_ID"  # the same for all tasks of one submission, and new for each
@@ -51,7 +52,9 @@ def run_launcher(
         print(usage)
         return 0
     try:
-        return run(parse_request(arguments, voice.warn if warn else lambda _: None))
+        return _run_unfinished(
+            voice, parse_request(arguments, voice.warn if warn else lambda _: None), run
+        )
     except UsageError:
         print(usage, file=sys.stderr)
     except DoppioError as error:
@@ -61,6 +64,20 @@ def run_launcher(
     except KeyboardInterrupt:  # before any task was started
         return STOPPED
     return FAILED
+
+
+def _run_unfinished(voice: Voice, request: Request, run: Callable[[Request], int]) -> int:
+    finished = FinishedTasks.of(request)
+    if finished is None:
+        return run(request)
+    tasks = finished.still_to_run()
+    if kept := len(request.tasks) - len(tasks):
+        voice.say(f"keeping {kept} of {len(request.tasks)} tasks, which finished before")
+        os.environ[ONLY_TASKS] = ",".join(map(str, tasks))
+    status = run(request) if tasks else 0
+    if not status:
+        finished.forget()
+    return status
 
 
 def tasks_to_run(request: Request) -> list[int]:

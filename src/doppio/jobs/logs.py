@@ -7,9 +7,13 @@ import re
 import time
 from pathlib import Path
 
+from doppio.progress import MARK
+
+PREFIX = "doppio: "  # of each line that a command addresses to the user
+ERROR, PROGRESS = f"{PREFIX}error: ", f"{PREFIX}{MARK}"
 _TAIL_BYTES, _TAIL_LINES = 8192, 10
 _ENDED = re.compile(r"# Ended \(code (\d+)(?:; signal (\d+))?\) at .*")
-_FINISHED = re.compile(r"# Finished at .* with status (\d+)")  # on a grid; see job_script.py
+_FINISHED = re.compile(r"# Finished at .* with status (\d+)")  # on a grid; see grid/task.sh
 _FOOTER = re.compile(rf"# Accounting: .*|{_ENDED.pattern}|{_FINISHED.pattern}")
 _HEADER = re.compile(r"(?m)^# Started at .*\n(?:#.*\n)*")
 
@@ -48,7 +52,8 @@ def has_footer(log: Path) -> bool:
 def last_output(log: Path) -> list[str]:
     output = _HEADER.split(_tail(log))[-1]
     lines = [line for line in output.split("\n") if line.strip() and not _FOOTER.fullmatch(line)]
-    if lines and lines[-1].startswith("doppio: error: "):
+    lines = [line for line in lines if not line.startswith(PROGRESS)]
+    if lines and lines[-1].startswith(ERROR):
         return lines[-1:]  # it says all there is to say
     return lines[-_TAIL_LINES:]
 

@@ -47,7 +47,7 @@ def _launchers_arguments(command: list[str]) -> list[str]:
 def _retry(command: list[str], request: Request, tries: str) -> int:
     if not tries.isdecimal() or int(tries) < 1:
         raise DoppioError(f"--num-tries takes a number above 0, not {tries}.")
-    tasks = list(request.tasks)
+    tasks = launcher.tasks_to_run(request)
     for number in range(1, int(tries) + 1):
         status = _call(command, tasks if len(tasks) < len(request.tasks) else [])
         if status != launcher.FAILED:

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import os
+import shutil
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from doppio.errors import DoppioError
+from doppio.jobs.finished_tasks import WORK, is_partly_done
 from doppio.jobs.follow import Follower
+from doppio.jobs.logs import recorded_success
 from doppio.jobs.processes import end_descendants, stop_requests
-from doppio.jobs.stamps import STAMPS, Stage, Stamp, Verdict
+from doppio.jobs.screen import Screen
+from doppio.jobs.stamps import Stage, Stamp, Verdict, hashes_in
 from doppio.locks import locked
+from doppio.progress import duration
 
 _POLL_SECONDS = 0.2
+_HARDLY_ANY_BYTES = 1 << 16
+
+
+class StageFailedError(DoppioError):
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause  # for `doppio status`, which has no lines above it
 
 
 def reasons_to_run(stage: Stage, verdict: Verdict, force: bool) -> list[str]:
@@ -33,40 +45,72 @@ def summarize(reasons: Sequence[str]) -> str:
     return "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else "")
 
 
-def run_stage(stage: Stage, command: Sequence[str], force: bool) -> None:
-    stamp = Stamp(stage)
-    verdict = stamp.check()
-    reasons = reasons_to_run(stage, verdict, force)
-    if not reasons:
-        stamp.save_hashes()
-        print(f"{stage}: {'keeping the hand-made text' if verdict.hand_made else 'up to date'}")
+def run_stage(
+    stage: Stage, command: Sequence[str], force: bool, may_run: Callable[[Verdict], None]
+) -> None:
+    """`may_run` has the last word, under the lock, and raises to refuse."""
+    screen = Screen(sys.stdout, sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+    recipe, told = os.getppid(), set[str]()
+
+    def check() -> tuple[Stamp, Verdict, list[str]]:
+        stamp = Stamp(stage, hashes)
+        verdict = stamp.check()
+        if not (reasons := reasons_to_run(stage, verdict, force)):
+            hashes.save()
+            screen.line(
+                f"{stage}: {'keeping the hand-made text' if verdict.hand_made else 'up to date'}"
+            )
+        return stamp, verdict, reasons
+
+    def waiting(holder: str) -> None:
+        if os.getppid() != recipe:
+            raise DoppioError(f"{stage} was stopped.")
+        if holder not in told:
+            told.add(holder)
+            screen.line(f"waiting for {stage.root}, which is in use by {holder}")
+
+    hashes = hashes_in(stage.root)
+    if not check()[2]:  # which needs no lock, so the folder may be read-only
         return
-    root = Path(stage.root)
-    with locked(root / STAMPS / "lock", root):
-        print(f"{stage}: {summarize(reasons) if stamp.exists else 'starting'}", flush=True)
-        began = time.monotonic()
+    # Another experiment may be preparing the same data, and may leave nothing to do.
+    with locked(stage.lock, Path(stage.root), str(stage), waiting):
+        hashes = hashes_in(stage.root) if told else hashes
+        stamp, verdict, reasons = check()
+        if not reasons:
+            return
+        may_run(verdict)
+        screen.line(f"{stage}: {summarize(reasons) if stamp.exists else 'starting'}")
+        began, work = time.monotonic(), stamp.fingerprint + "-forced" * force
         with stamp.running():
-            _run_and_follow(stage, command)
-    minutes, seconds = divmod(round(time.monotonic() - began), 60)
-    print(f"  done in {f'{minutes} min ' if minutes else ''}{seconds} s")
+            _run_and_follow(stage, command, work, screen, recipe)
+    screen.line(f"  done in {duration(time.monotonic() - began)}")
 
 
-def _run_and_follow(stage: Stage, command: Sequence[str]) -> None:
+def _run_and_follow(
+    stage: Stage, command: Sequence[str], work: str, screen: Screen, recipe: int
+) -> None:
     logs, pattern = Path(stage.logs), f"{stage.name}*.log"
     logs.mkdir(parents=True, exist_ok=True)
+    goes_on = is_partly_done(logs, work)
     for old in logs.glob(pattern):
-        old.replace(old.with_suffix(".log.bak"))
+        if not (goes_on and recorded_success(old)):
+            old.replace(old.with_suffix(".log.bak"))
     output = logs / f"{stage.name}.out"
     follower = Follower(output, logs, pattern)
-    recipe = os.getppid()
 
     def show() -> None:
         for line in follower.new_lines():
-            with contextlib.suppress(OSError):  # a closed terminal is no reason to stop
-                print(f"  {line}", flush=True)
+            screen.line(f"  {line}")
+        screen.progress(follower.progress)
 
     with output.open("wb") as stream, stop_requests() as requests:
-        step = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream)
+        step = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=stream,
+            env=os.environ | {WORK: work},
+        )
         try:
             # A signal sent to run.sh alone ends only its shell, so watch for that too.
             while not requests and os.getppid() == recipe:
@@ -81,7 +125,15 @@ def _run_and_follow(stage: Stage, command: Sequence[str]) -> None:
                 # Launchers set their own limits, and one may have to outwait a scheduler's outage.
                 end_descendants(math.inf, show)
         show()
+        screen.clear()
     if step.wait() and stopped:
-        raise DoppioError(f"{stage} was stopped. The same command goes on from here.")
+        message = f"{stage} was stopped. The same command goes on from here."
+        raise StageFailedError(message, "it was stopped")
     if step.returncode:
-        raise DoppioError(f"{stage} failed. Mend the cause above, then run the same command.")
+        message = f"{stage} failed. Mend the cause above, then run the same command."
+        cause = follower.last_error.removeprefix("error: ")
+        # There the job may not even have been able to log its error.
+        if (free := shutil.disk_usage(logs).free) < _HARDLY_ANY_BYTES:
+            cause = f"the disk of {logs} is full ({free:,} bytes are free)"
+            message = f"{stage} failed: {cause}. Make room, then run the same command."
+        raise StageFailedError(message, cause or f"see {logs}")

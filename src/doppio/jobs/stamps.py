@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import hashlib
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from doppio.errors import DoppioError
-from doppio.files import appears, read_json, sha256, write_json
+from doppio.files import appears, json_line, read_json, write_json, write_text
+from doppio.jobs.hashes import Hashes
 
 FORMAT = 1
 STAMPS = ".stamps"
@@ -29,96 +30,137 @@ class Stage:
     inputs: dict[str, list[str]]  # each label's files or folders
     outputs: dict[str, str]
     outputs_editable: bool = False  # users may write these by hand; that is never overwritten
+    unstated: dict[str, Any] = field(default_factory=dict)  # in stamps from before a setting
 
     def __str__(self) -> str:
         return f"stage {self.number} ({self.name})"
 
+    def depends_on(self, writers: Mapping[Path, int]) -> int | None:
+        """The last stage that writes one of this one's inputs; `writers` go by their outputs."""
+        inputs = [Path(path) for paths in self.inputs.values() for path in paths]
+        found = (n for out, n in writers.items() if any(p.is_relative_to(out) for p in inputs))
+        return max(found, default=None)
+
+    @property
+    def lock(self) -> Path:
+        return Path(self.root, STAMPS, "lock")
+
 
 @dataclass(frozen=True)
 class Verdict:
-    other_settings: list[str]  # each list holds reasons for running the stage
-    other_inputs: list[str]
-    unfinished: list[str]
-    hand_made: list[str]  # paths
+    """Why a stage has to run. Settings and inputs go by their names."""
+
+    other_settings: dict[str, str] = field(default_factory=dict)
+    other_inputs: dict[str, str] = field(default_factory=dict)
+    unfinished: list[str] = field(default_factory=list)
+    hand_made: list[str] = field(default_factory=list)  # paths
+
+    @property
+    def changes(self) -> list[str]:
+        return [*self.other_settings.values(), *self.other_inputs.values()]
 
     @property
     def reasons(self) -> list[str]:
-        return self.other_settings + self.other_inputs + self.unfinished
+        return self.changes + self.unfinished
+
+
+def hashes_in(root: str) -> Hashes:
+    return Hashes(Path(root, STAMPS, "hashes.json"))
 
 
 def stage_seconds(root: Path) -> dict[str, float]:
     """How long each finished stage in a data or experiment folder took, as in {"3-bpe": 4.2}."""
     stamps = {path.stem: read_json(path, FORMAT) for path in root.glob(f"{STAMPS}/*-*.json")}
-    return {name: saved["seconds"] for name, saved in sorted(stamps.items()) if "seconds" in saved}
+    return {
+        name: saved["seconds"]
+        for name, saved in sorted(stamps.items())
+        if "seconds" in saved and saved["outputs"] is not None
+    }
 
 
 class Stamp:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, hashes: Hashes) -> None:
+        self._stage, self._hashes = stage, hashes
         self._path = Path(stage.root, STAMPS, f"{stage.number}-{stage.name}.json")
-        self._hashes = _Hashes(Path(stage.root, STAMPS, "hashes.json"))
+        self._failure_path = self._path.with_suffix(".failed")
 
     @property
     def exists(self) -> bool:
         return self._path.is_file()
 
+    @property
+    def saved(self) -> dict[str, Any]:
+        return read_json(self._path, FORMAT) if self.exists else {}
+
+    @property
+    def failure(self) -> str | None:
+        """Why the last try ended badly, if it did."""
+        if self._failure_path.is_file():
+            return self._failure_path.read_text(encoding="utf-8", errors="replace").strip()
+        return "it was killed" if self.saved.get("outputs", {}) is None else None
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two tries that have to give the same outputs."""
+        work = [self._stage.settings, self._input_hashes()]
+        return hashlib.sha256(json_line(work).encode(errors="backslashreplace")).hexdigest()
+
     def check(self) -> Verdict:
         """An input that is gone is no change: the corpus may have moved since its import."""
-        stage = self._stage
+        stage, saved = self._stage, self.saved
         present = self._hashes.of(stage.outputs)
-        if not self.exists:
+        if not saved:
             hand_made = [stage.outputs[label] for label in present if stage.outputs_editable]
             whole = len(hand_made) == len(stage.outputs)
-            return Verdict([], [], [] if whole else ["not run yet"], hand_made)
+            return Verdict(unfinished=[] if whole else ["not run yet"], hand_made=hand_made)
 
-        saved = read_json(self._path, FORMAT)
-        other_settings = [
-            f"{key} {saved['settings'].get(key)} -> {value}"
+        old = stage.unstated | saved["settings"]
+        settings = {
+            key: f"{key} {old[key]} -> {value}"
             for key, value in stage.settings.items()
-            if saved["settings"].get(key, value) != value
-        ]
-        inputs = self._input_hashes()
-        other_inputs = [
-            f"{name} changed" for name in inputs if inputs[name] != saved["inputs"].get(name)
-        ]
+            if old.get(key, value) != value
+        }
+        inputs = {
+            name: f"{name} changed"
+            for name, hashes in self._input_hashes().items()
+            if hashes != saved["inputs"].get(name)
+        }
         if saved["outputs"] is None:
-            return Verdict(other_settings, other_inputs, ["it did not finish"], [])
-        unfinished = [f"{name} is missing" for name in stage.outputs if name not in present]
+            return Verdict(settings, inputs, ["it did not finish"])
+        missing = [f"{name} is missing" for name in stage.outputs if name not in present]
         altered = [name for name in present if present[name] != saved["outputs"].get(name)]
         if stage.outputs_editable:
-            return Verdict(
-                other_settings, other_inputs, unfinished, [stage.outputs[a] for a in altered]
-            )
-        unfinished += [f"{name} was altered" for name in altered]
-        return Verdict(other_settings, other_inputs, unfinished, [])
+            return Verdict(settings, inputs, missing, [stage.outputs[name] for name in altered])
+        damage = [_alteration(name, present[name], saved["outputs"].get(name)) for name in altered]
+        return Verdict(settings, inputs, missing + damage)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Mark the stage unfinished, and finished again only if the block ends well."""
-        stage = self._stage
+        stage, old_stamp = self._stage, self.saved
         content = {"settings": stage.settings, "inputs": self._input_hashes()}
-        old_stamp = read_json(self._path, FORMAT) if self.exists else None
         old_outputs = self._hashes.of(stage.outputs)
+        self._failure_path.unlink(missing_ok=True)
         write_json(self._path, FORMAT, content | {"outputs": None})
         began = time.monotonic()
         try:
             yield
-        except DoppioError:
-            if self._hashes.of(stage.outputs) == old_outputs:  # then the old stamp is still true
-                self._path.unlink()
-                if old_stamp:
+            for path in stage.outputs.values():
+                if not appears(Path(path)):
+                    raise DoppioError(f"{stage} ended without writing {path}. See {stage.logs}.")
+        except DoppioError as error:
+            with contextlib.suppress(OSError):  # on a full disk, the error still has to be shown
+                is_still_true = self._hashes.of(stage.outputs) == old_outputs
+                if is_still_true and old_stamp:
                     write_json(self._path, FORMAT, old_stamp)
+                elif is_still_true:
+                    self._path.unlink()
+                write_text(self._failure_path, f"{getattr(error, 'cause', error)}\n")
             raise
-        for path in stage.outputs.values():
-            if not appears(Path(path)):
-                raise DoppioError(f"{stage} ended without writing {path}. See {stage.logs}.")
         outputs = self._hashes.of(stage.outputs)
-        self.save_hashes()
+        self._hashes.save()
         seconds = round(time.monotonic() - began, 1)
         write_json(self._path, FORMAT, content | {"outputs": outputs, "seconds": seconds})
-
-    def save_hashes(self) -> None:
-        self._hashes.save()
 
     def _input_hashes(self) -> dict[str, list[Any]]:
         hashes = {
@@ -128,38 +170,9 @@ class Stamp:
         return {label: found for label, found in hashes.items() if found}
 
 
-class _Hashes:
-    """Content hashes, kept for as long as a file's size and times stay the same."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._changed = False
-        self._known: dict[str, list[Any]] = {}
-        with contextlib.suppress(OSError, DoppioError):
-            self._known = read_json(path, FORMAT)["files"]
-
-    def of(self, paths: Mapping[str, str]) -> dict[str, Any]:
-        """The hash of each file that exists; for a folder, those of the files in it."""
-        hashes: dict[str, Any] = {}
-        for label, name in paths.items():
-            path = Path(name)
-            if path.is_dir():
-                files = (p for p in sorted(path.iterdir()) if not p.name.startswith("."))
-                hashes[label] = self.of({file.name: str(file) for file in files})
-            elif path.exists():
-                hashes[label] = self._of_file(path)
-        return hashes
-
-    def save(self) -> None:
-        if self._changed:
-            with contextlib.suppress(OSError):  # only a cache, and the folder may be read-only
-                write_json(self._path, FORMAT, {"files": self._known})
-
-    def _of_file(self, path: Path) -> str:
-        stat = path.stat()
-        key = os.path.relpath(path, self._path.parent)
-        state = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-        if self._known.get(key, [])[:-1] != state:
-            self._known[key] = [*state, sha256(path)]
-            self._changed = True
-        return str(self._known[key][-1])
+def _alteration(label: str, now: Any, before: Any) -> str:
+    """In a folder, name the first file that differs."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        name = min(name for name in now | before if now.get(name) != before.get(name))
+        return f"{label}/{name} {'was altered' if name in now else 'is missing'}"
+    return f"{label} was altered"

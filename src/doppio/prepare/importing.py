@@ -48,8 +48,7 @@ def import_corpus(
     wanted = [fate for fate in (_TEST, _DEV) if _FATES[fate] not in given]
     # Only hashes stay in memory; the text waits on disk until each pair's fate is known.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=data.path) as spool:
-        pairs = tracked(read_pairs(sets["train"], reading), None, "pairs read")
-        source_keys, fates = _spool(pairs, spool, importing)
+        source_keys, fates = _spool(read_pairs(sets["train"], reading), spool, importing)
         if importing.drop_overlap:
             _mark_overlap(source_keys, fates, given, reading)
         if not (fates == _TRAIN).any():
@@ -83,7 +82,7 @@ def import_corpus(
     report_cleaning(data, "import", kept, settings.cleaning, start)
 
 
-def source_key(text: str) -> int:
+def _source_key(text: str) -> int:
     """Also the fixed random order in which sentences are held out."""
     return _key(normalize(text))
 
@@ -115,7 +114,7 @@ def _mark_overlap(
     source_keys: _Keys, fates: _Fates, given: Mapping[str, list[Pair]], reading: Reading
 ) -> None:
     for name, pairs in given.items():
-        keys = np.unique(np.array([source_key(pair.source) for pair in pairs], np.uint64))
+        keys = np.unique(np.array([_source_key(pair.source) for pair in pairs], np.uint64))
         nearest = keys[np.searchsorted(keys[:-1], source_keys)]
         overlap = (nearest == source_keys) & (fates == _TRAIN)
         if 2 * overlap.sum() > (fates == _TRAIN).sum():

@@ -17,7 +17,6 @@ from doppio.corpus.sources import Source
 from doppio.files import atomic_text, json_line
 from doppio.layout import SplitFolder
 from doppio.lines import count_lines, read_lines
-from doppio.progress import tracked
 
 
 def import_all(sources: Sequence[Source], folder: SplitFolder, reading: Reading) -> int:
@@ -25,7 +24,7 @@ def import_all(sources: Sequence[Source], folder: SplitFolder, reading: Reading)
     count = 0
     with text_writer(folder, reading.languages) as write:
         reading.scratch = folder.path
-        for pair in tracked(read_pairs(sources, reading), None, "pairs read"):
+        for pair in read_pairs(sources, reading):
             write(pair)
             count += 1
     return count

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from doppio.corpus.reading import Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
 from doppio.corpus.sources import split_sources
 from doppio.errors import DoppioError
-from doppio.files import read_json, write_json
+from doppio.files import read_json, write_json, write_text
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
 from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, load_settings, parse_overrides
 
 FORMAT = 2
+LISTING = Path("local/corpus.yaml")
+_RECIPE_NOTE = ".stamps/recipe"
 _CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads")
 _LEAST_COUNTS = {"nj": 1, "num_gpus": 0, "num_workers": 1}
 READING = ("format", "columns", "encoding")
@@ -75,12 +78,20 @@ class Options:
             saved.get(key) != values[key] for key in ("src", "tgt", "train", "dev", "reading")
         )
 
-    def save(self) -> None:
+    def as_imported(self) -> Options:
+        """With the test set that the data folder has."""
+        saved = _load(self.data_folder.options)
+        return replace(self, test=saved.get("test", []), reading=saved.get("reading", {}))
+
+    def save(self, imported: Options) -> None:
         values = asdict(self)
         del values["dir"]
         _save(self.experiment.options, values)
+        # Either path may be the one that survives a move.
+        ways = [os.path.relpath(Path.cwd(), self.experiment.path.resolve()), str(Path.cwd())]
+        write_text(self.experiment.path / _RECIPE_NOTE, json.dumps(ways))
         inherited = _load(self.data_folder.options).get("set", {})
-        corpus = {key: values[key] for key in _CORPUS_OPTIONS}
+        corpus = {key: getattr(imported, key) for key in _CORPUS_OPTIONS}
         _save(self.data_folder.options, corpus | {"set": inherited})
 
 
@@ -103,6 +114,27 @@ def resolve_options(
     if Path(options.data).resolve() == Path(options.dir).resolve():
         raise DoppioError(f"--data and --dir are both {options.dir}. Give each its own folder.")
     return options
+
+
+def saved_options(experiment: ExperimentFolder) -> Options:
+    if not experiment.options.is_file():
+        raise DoppioError(
+            f"{experiment.options} is missing. Give a folder that run.sh had as --dir."
+        )
+    return Options(**_load(experiment.options), dir=str(experiment.path))
+
+
+def recipe_of(experiment: ExperimentFolder) -> Path:
+    """The folder of the run.sh that made it."""
+    note = experiment.path / _RECIPE_NOTE
+    ways = json.loads(note.read_bytes()) if note.is_file() else []
+    places = [*(experiment.path / way for way in ways), *experiment.path.parents, Path.cwd()]
+    for place in places:
+        if (place / LISTING).is_file():
+            return place
+    raise DoppioError(
+        f"cannot find the recipe of {experiment.path}. Run this in the folder of its run.sh."
+    )
 
 
 def saved_data_path(experiment: ExperimentFolder) -> Path | None:

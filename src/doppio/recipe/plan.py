@@ -4,60 +4,52 @@ from __future__ import annotations
 
 import json
 import shlex
+import shutil
 from collections.abc import Collection
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 
-from doppio.corpus.downloads.listing import CorpusListing
-from doppio.corpus.sources import find_sources
 from doppio.errors import DoppioError
 from doppio.files import write_text
 from doppio.jobs.stage_runner import reasons_to_run, summarize
-from doppio.jobs.stamps import STAMPS, Stamp
-from doppio.layout import SPLITS
-from doppio.locks import locked
-from doppio.recipe.data_users import model_resting_on, register_user
-from doppio.recipe.options import READING, Options
-from doppio.recipe.stages import DOWNLOAD, IMPORT, LAST, TRAIN, describe_stages
-from doppio.records.manifest import Manifest
+from doppio.layout import SPLITS, ExperimentFolder
+from doppio.locks import holder, in_use, locked
+from doppio.recipe.data_users import data_digest, refuse_rebuilding, register_user
+from doppio.recipe.options import READING
+from doppio.recipe.stages import DECODE, DOWNLOAD, IMPORT, LAST, TRAIN
+from doppio.recipe.survey import Survey
 from doppio.training_record import refuse_other_run
 
 
+def refuse_second_run(experiment: ExperimentFolder) -> None:
+    if name := holder(experiment.training_lock) or holder(experiment.run_lock):
+        raise in_use(experiment.path, name)
+
+
 class Plan:
-    def __init__(
-        self, options: Options, listing: CorpusListing, first: int, last: int, force: bool
-    ) -> None:
+    def __init__(self, survey: Survey, first: int, last: int, force: bool) -> None:
         if first > min(last, LAST) or last < 0:
             raise DoppioError(f"no stage lies from {first} to {last}. The stages are 0 to {LAST}.")
-        self._options, self._listing, self._force = options, listing, force
-        self._numbers = range(max(first, 0), min(last, LAST) + 1)
-        self._settings = options.load_settings()
-
-        self._source_faults: dict[str, DoppioError] = {}
-        own_files, reading = {}, options.new_reading()
-        for split in SPLITS:
-            try:
-                sources = find_sources(map(Path, getattr(options, split)), reading)
-                own_files[split] = [Path(path) for source in sources for path in source.files]
-            except DoppioError as error:
-                self._source_faults[split] = error
-        self._stages = describe_stages(options, self._settings, listing, own_files)
-        self._verdicts = [Stamp(stage).check() for stage in self._stages]
-        imported = self._verdicts[IMPORT]
-        self._hand_made = bool(imported.hand_made) and not Stamp(self._stages[IMPORT]).exists
+        self._survey, self._options, self._force = survey, survey.options, force
+        self._first = max(first, 0)
+        self._selected = [n for n in range(self._first, min(last, LAST) + 1) if survey.is_needed(n)]
+        # What the data folder was imported from, and keeps.
+        self._imported = self._options.as_imported() if survey.has_own_test else self._options
 
     def check(self, typed: Collection[str]) -> None:
         """`typed` names the options on this command line."""
-        data, experiment = self._options.data_folder, self._options.experiment
-        for split, fault in self._source_faults.items():
-            if split in typed or self._will_run(IMPORT):  # once imported, a corpus may move
+        survey, options = self._survey, self._options
+        for split, fault in survey.source_faults.items():
+            reader = DECODE if split == "test" and survey.has_own_test else IMPORT
+            if split in typed or self._reasons(reader):  # once imported, a corpus may move
                 raise fault
-        digest = Manifest.load(data.manifest).digest if data.manifest.is_file() else None
-        if digest is None and self._options.changes_corpus():
+        digest = data_digest(options.data_folder)
+        if digest is None and options.changes_corpus():
             digest = "not made yet"  # only the very same sources can be trusted to give it again
-        refuse_other_run(experiment, self._settings, digest)
-        if self._is_needed(DOWNLOAD):
-            self._listing.check_pair(self._options.languages)
+        refuse_other_run(options.experiment, survey.settings, digest)
+        if survey.is_needed(DOWNLOAD):
+            survey.listing.check_pair(options.languages)
         self._check_hand_made_text(typed)
         self._refuse_rebuilding_data()
         self._check_earlier_stages()
@@ -65,58 +57,99 @@ class Plan:
     def save(self) -> None:
         experiment = self._options.experiment
         with (
-            locked(experiment.path / STAMPS / "lock", experiment.path),
+            locked(experiment.run_lock, experiment.path),
             locked(experiment.training_lock, experiment.path),
         ):
-            self._options.save()
+            self._options.save(self._imported)
             if not experiment.has_model:  # it was deleted, so stage 5 has to run again
                 experiment.training.unlink(missing_ok=True)
-            write_text(experiment.settings, self._settings.to_yaml())
+            if not self._survey.has_own_test:
+                shutil.rmtree(experiment.own_test.path, ignore_errors=True)
+            write_text(experiment.settings, self._survey.settings.to_yaml())
+            self._survey.save_hashes()
         register_user(self._options.data_folder, experiment)
+
+    def in_words(self) -> str:
+        """What a run would do. A stage is spared if those before it write what they wrote."""
+        lines = []
+        written: dict[Path, int] = {}  # by the stages that would run
+        for number in self._selected:
+            stage = self._survey.stages[number]
+            after = stage.depends_on(written)
+            if reasons := self._reasons(number):
+                lines.append(f"{stage}: would run ({summarize(reasons)})")
+            elif after is not None:
+                lines.append(f"{stage}: would run if the output of stage {after} changes")
+            else:
+                lines.append(f"{stage}: up to date")
+            if reasons or after is not None:
+                written |= dict.fromkeys(map(Path, stage.outputs.values()), number)
+        return "\n".join(lines)
 
     def shell_assignments(self) -> str:
         """For run.sh to evaluate. Its `stage` function hands `plan` to `doppio stage`."""
-        options = self._options
-        stages = {s.number: asdict(s) for s in self._stages if self._is_selected(s.number)}
-        names = {stage.number: stage.name for stage in self._stages}
-        values = asdict(options)
+        survey, options = self._survey, self._options
+        plan = {
+            "names": {stage.number: stage.name for stage in survey.stages},
+            "stages": {number: asdict(survey.stages[number]) for number in self._selected},
+            "forced": [number for number in self._selected if self._is_forced(number)],
+            "data": options.data,
+            "dir": options.dir,
+            "settings": survey.settings.to_yaml(),
+        }
+        # Until a stage has run, nothing can have changed, and the shell needs no second opinion.
+        settled = takewhile(
+            lambda n: not self._reasons(n) and not survey.verdicts[n].hand_made, self._selected
+        )
+        unselected = [stage.number for stage in survey.stages if stage.number not in self._selected]
+        own_test = ",".join(options.test) if survey.has_own_test else ""
+        values = asdict(options) | {split: ",".join(self._sources(split)) for split in SPLITS}
         values |= {key: options.reading.get(key, "") for key in READING}
-        values |= {split: ",".join(self._sources(split)) for split in SPLITS}
         values |= {
             "set": ",".join(f"{key}={value}" for key, value in options.set.items()),
-            "own_data": "".join(f" --{s} {values[s]}" for s in SPLITS if getattr(options, s)),
-            "plan": json.dumps({"force": self._force, "names": names, "stages": stages}),
+            "own_data": "".join(
+                f" --{s} {','.join(v)}" for s in SPLITS if (v := getattr(options, s))
+            ),
+            "own_test": own_test,
+            "plan": json.dumps(plan),
+            "plan_in_words": self.in_words(),
+            "settled": "".join(f"[{n} {survey.stages[n].name}]" for n in settled),
+            "unselected": "".join(f"[{n} {survey.stages[n].name}]" for n in unselected),
         }
+        del values["reading"]
         return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
 
     def _sources(self, split: str) -> list[str]:
-        own: list[str] = getattr(self._options, split)
-        if own or self._options.train:
+        options = self._imported
+        own: list[str] = getattr(options, split)
+        if own or options.train:
             return own
-        names = self._listing.sources(split, self._options.languages)
-        return [f"{self._options.downloads}/{name}" for name in names]
+        names = self._survey.listing.sources(split, options.languages)
+        return [f"{options.downloads}/{name}" for name in names]
 
-    def _is_needed(self, number: int) -> bool:
-        return number != DOWNLOAD or not (self._options.train or self._hand_made)
+    def _is_forced(self, number: int) -> bool:
+        # The test file that the import read may be the one that has changed.
+        return self._force and not (number == IMPORT and self._survey.has_own_test)
 
-    def _is_selected(self, number: int) -> bool:
-        return number in self._numbers and self._is_needed(number)
-
-    def _will_run(self, number: int) -> bool:
-        stage, verdict = self._stages[number], self._verdicts[number]
-        return self._is_selected(number) and bool(reasons_to_run(stage, verdict, self._force))
+    def _reasons(self, number: int) -> list[str]:
+        if number not in self._selected:
+            return []
+        stage, verdict = self._survey.stages[number], self._survey.verdicts[number]
+        return reasons_to_run(stage, verdict, self._is_forced(number))
 
     def _check_hand_made_text(self, typed: Collection[str]) -> None:
-        if not self._hand_made:
+        if not self._survey.is_hand_made:
             return
         data = self._options.data
-        if any(split in typed for split in SPLITS):
+        if any(
+            split in typed for split in SPLITS if split != "test" or not self._survey.has_own_test
+        ):
             raise DoppioError(
                 f"{data} already holds text that stage 1 did not write, and an import would "
                 "overwrite it. Choose another --data folder, or leave out --train, --dev and "
                 "--test to use that text."
             )
-        for path in self._stages[IMPORT].outputs.values():
+        for path in self._survey.stages[IMPORT].outputs.values():
             if not Path(path).is_file():
                 raise DoppioError(
                     f"{path} is missing. A hand-made data folder needs train, dev and test in both "
@@ -125,27 +158,24 @@ class Plan:
                 )
 
     def _refuse_rebuilding_data(self) -> None:
-        data = self._options.data_folder
+        survey, options = self._survey, self._options
         restored = False  # an earlier stage will write its outputs again, as they were
         for stage, verdict in zip(
-            self._stages[IMPORT:TRAIN], self._verdicts[IMPORT:], strict=False
+            survey.stages[IMPORT:TRAIN], survey.verdicts[IMPORT:], strict=False
         ):
-            changes = verdict.other_settings + ([] if restored else verdict.other_inputs)
-            if changes and (user := model_resting_on(data, self._options.experiment)):
-                raise DoppioError(
-                    f"the model in {user} rests on {data.path}, which {stage} would rebuild "
-                    f"({summarize(changes)}). Nothing was changed. Go back to the old values, or "
-                    "name new folders with --data and --dir. To score that model on other text, "
-                    "use doppio translate and doppio score."
-                )
+            changes = list(verdict.other_settings.values()) if restored else verdict.changes
+            refuse_rebuilding(options.data_folder, options.experiment, stage, changes)
             restored = restored or bool(verdict.unfinished)
 
     def _check_earlier_stages(self) -> None:
-        first = self._numbers[0]
+        survey = self._survey
         # Only the import reads the downloads.
-        for stage in self._stages[DOWNLOAD if self._will_run(IMPORT) else IMPORT : first]:
-            if self._is_needed(stage.number) and (reasons := self._verdicts[stage.number].reasons):
+        for stage in survey.stages[DOWNLOAD if self._reasons(IMPORT) else IMPORT : self._first]:
+            if survey.is_needed(stage.number) and (
+                reasons := survey.verdicts[stage.number].reasons
+            ):
                 raise DoppioError(
-                    f"cannot start at stage {first}: {stage} is not up to date in {stage.root} "
-                    f"({summarize(reasons)}). Leave --stage out to run whatever is needed."
+                    f"cannot start at stage {self._first}: {stage} is not up to date in "
+                    f"{stage.root} ({summarize(reasons)}). "
+                    "Leave --stage out to run whatever is needed."
                 )

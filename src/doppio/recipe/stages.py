@@ -7,15 +7,18 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from doppio.corpus.downloads.fetching import local_copy
-from doppio.corpus.downloads.listing import CorpusListing
+from doppio.corpus.downloads.listing import CorpusListing, local_copy
 from doppio.jobs.stamps import Stage
 from doppio.layout import MODEL_SPLITS, SPLITS
-from doppio.recipe.options import Options
+from doppio.recipe.options import READING, Options
+from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, flatten
 
-DOWNLOAD, IMPORT, TRAIN, LAST = 0, 1, 5, 8
+DOWNLOAD, IMPORT, TRAIN, DECODE, LAST = 0, 1, 5, 7, 8
+TEST_SET, TEST_FILES = "test set", "the test data"
 Files = dict[str, Path]  # by label
+_OF_THE_DATA = "the data folder's"
+_READ_BY_STAGE_3 = ("max_length", "split_cjk", "max_dropped")
 
 
 def describe_stages(
@@ -23,11 +26,15 @@ def describe_stages(
     settings: Settings,
     listing: CorpusListing,
     own_files: Mapping[str, list[Path]],
+    has_own_test: bool = False,
 ) -> list[Stage]:
-    """`own_files` are those behind --train, --dev and --test."""
+    """`own_files` are those behind --train, --dev and --test.
+
+    An experiment `has_own_test` when that came too late for the data folder: stage 7 imports it.
+    """
     data, experiment, languages = options.data_folder, options.experiment, options.languages
     pair = {"src": languages.src, "tgt": languages.tgt}
-    train, test = data.split("train"), data.split("test")
+    train, test = data.split("train"), experiment.own_test if has_own_test else data.split("test")
 
     def in_data(*paths: Path) -> Files:
         return {str(path.relative_to(data.path)): path for path in paths}
@@ -39,6 +46,8 @@ def describe_stages(
         return in_data(*(data.split(name).text(side) for name in splits for side in pair.values()))
 
     stages: list[Stage] = []
+    unstated = settings.defaults() | AS_IN_FORMAT_1 | dict.fromkeys(READING, "auto")
+    unstated[TEST_SET] = _OF_THE_DATA
 
     def add(
         name: str, values: dict[str, Any], inputs: Mapping[str, Path | list[Path]], outputs: Files
@@ -48,31 +57,46 @@ def describe_stages(
         logs = (experiment.hypotheses.parent if name in ("decode", "score") else root) / "log"
         reads = {k: [*map(str, v if isinstance(v, list) else [v])] for k, v in inputs.items()}
         leaves = {label: str(path) for label, path in outputs.items()}
+        before = {key: unstated[key] for key in values if key in unstated}
         editable = number == IMPORT
-        stages.append(Stage(number, name, str(root), str(logs), values, reads, leaves, editable))
+        stages.append(
+            Stage(number, name, str(root), str(logs), values, reads, leaves, editable, before)
+        )
 
     wanted = listing.downloads_for(languages)
     checksums = {file.name: file.sha256 for file in wanted}
     downloads = {file.name: local_copy(file, Path(options.downloads)) for file in wanted}
+    reading = {key: options.reading.get(key, "auto") for key in READING}
     origins = {f"{split} set": _origin(split, options, listing, checksums) for split in SPLITS}
     corpus = {f"the {split} data": files for split, files in own_files.items()}
+    cleaning = flatten(settings.cleaning) | {"drop_empty": settings.importing.drop_empty}
     tokens = in_data(train.token_counts, *(data.split(name).tokens for name in MODEL_SPLITS))
+    splitting = {key: cleaning[key] for key in _READ_BY_STAGE_3} | flatten(settings.vocabulary)
     pieces = in_data(data.lang, *(data.split(name).pieces for name in MODEL_SPLITS))
+    training = flatten(settings.body, settings.training, settings.budget)
     trained = in_experiment(experiment.training)
     model = in_experiment(experiment.model)
+    decoding = flatten(settings.decoding)
     hypotheses = in_experiment(experiment.hypotheses)
+    test_text = {f"test/text.{languages.src}": [test.text(languages.src)]}
+    references = {f"test/text.{languages.tgt}": test.references(languages.tgt)}
     reports = in_experiment(experiment.scores, experiment.results, experiment.report)
-    training = flatten(settings.body, settings.training, settings.budget)
+    if has_own_test:
+        testing = {TEST_SET: origins.pop(TEST_SET)} | reading
+        test_inputs = {TEST_FILES: corpus.pop(TEST_FILES, [])}
+        decoded, reading = hypotheses | in_experiment(test.path), {}
+    else:
+        testing, test_inputs, decoded = {TEST_SET: _OF_THE_DATA}, test_text, hypotheses
 
     add("download", checksums, {}, downloads)
-    add("import", pair | origins | flatten(settings.importing), corpus, text(SPLITS))
-    add("tokenize", pair | flatten(settings.cleaning), text(MODEL_SPLITS), tokens)
-    add("bpe", pair | flatten(settings.cleaning, settings.vocabulary), tokens, pieces)
+    add("import", pair | origins | reading | flatten(settings.importing), corpus, text(SPLITS))
+    add("tokenize", pair | cleaning, text(MODEL_SPLITS), tokens)
+    add("bpe", pair | splitting, tokens, pieces)
     add("shard", flatten(settings.sharding), pieces, in_data(data.records))
     add("train", training, in_data(data.manifest), trained)
     add("export", flatten(settings.export), trained, model)
-    add("decode", flatten(settings.decoding), model | in_data(test.text(languages.src)), hypotheses)
-    add("score", flatten(settings.decoding), hypotheses | model | trained | text(["test"]), reports)
+    add("decode", decoding | testing, {**model, **test_inputs}, decoded)
+    add("score", decoding, {**hypotheses, **model, **trained, **test_text, **references}, reports)
     return stages
 
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from doppio.corpus.alignment import unequal_lengths
 from doppio.corpus.pairs import Languages
-from doppio.corpus.parallel import unequal_lengths
 from doppio.layout import SplitFolder
 from doppio.lines import count_lines, read_lines
 from doppio.progress import tracked
@@ -100,7 +100,8 @@ def _rows(files: Sequence[Path]) -> Iterator[tuple[str, ...]]:
     for row in zip_longest(*map(read_lines, files)):
         if None in row:
             longer = next(file for file, line in zip(files, row, strict=True) if line is not None)
-            raise unequal_lengths(longer, files[row.index(None)])
+            unequal = [longer, files[row.index(None)]]
+            raise unequal_lengths(unequal, [read_lines(path) for path in unequal])
         yield row
 
 

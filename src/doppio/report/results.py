@@ -65,7 +65,7 @@ class Results:
     def analysis(self) -> Analysis:
         from doppio.report.analysis import analyse
 
-        test = self.data.split("test")
+        test = self.experiment.test_set(self.data)
         analysis = analyse(test, self.experiment.hypotheses, self.languages)
         found = {"bleu": analysis.bleu.score, "chrf": analysis.chrf.score}
         for metric, score in found.items():
@@ -116,7 +116,7 @@ class Results:
 
     def _first_examples(self) -> list[Example]:
         """The first test lines with a few words, not the best ones."""
-        test, languages = self.data.split("test"), self.languages
+        test, languages = self.experiment.test_set(self.data), self.languages
         files = test.text(languages.src), self.experiment.hypotheses, test.text(languages.tgt)
         rows = [Example(*row) for row in islice(zip(*map(read_lines, files), strict=False), 1000)]
         rows.sort(key=lambda row: not 20 <= len(row.source) <= 90)

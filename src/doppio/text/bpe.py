@@ -10,10 +10,24 @@ from collections.abc import Collection, Iterable, Mapping
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
 
+from doppio.progress import Progress
 from doppio.text.tokens import JOINER, is_symbol, split_marks
 
 _NO_MERGES = "#version: 0.2\n"
 _CACHED_WORDS = 200_000  # subword-nmt's cache has no bound of its own
+
+
+class _Codes(io.StringIO):
+    """subword-nmt writes each merge as it finds it."""
+
+    def __init__(self, merges: int) -> None:
+        super().__init__()
+        self._merges, self._done, self._progress = merges, 0, Progress()
+
+    def write(self, text: str) -> int:
+        self._progress.update(self._done / self._merges, f"{self._done:,} merges")
+        self._done += 1
+        return super().write(text)
 
 
 def learn_codes(token_counts: Mapping[str, int], merges: int) -> str:
@@ -25,7 +39,7 @@ def learn_codes(token_counts: Mapping[str, int], merges: int) -> str:
             words[word] += count
     if not words or not merges:
         return _NO_MERGES
-    codes = io.StringIO()
+    codes = _Codes(merges)
     listing = (f"{word} {count}" for word, count in sorted(words.items()))
     # It draws a progress bar, and raises ValueError once every word is a single piece.
     with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ValueError):

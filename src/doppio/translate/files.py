@@ -39,15 +39,16 @@ _FILLERS: dict[str, Callable[[Document, Translate], Filled]] = {
     "tsv": table.fill_tsv,
     "text": _fill_text,
 }
-FORMATS = tuple(_FILLERS)
+# Text may well hold tabs, and a table that has only its source column holds none.
+_BY_NAME_ALONE = {".txt": "text", ".md": "text", ".tsv": "tsv", ".tab": "tsv"}
 
 
 def translate_file(
     file: InputFile, reading: Reading, kind: str, translate_lines: Translate
 ) -> tuple[bytes, Filled]:
-    """`kind` is one of FORMATS, or nothing. The result is in the file's own encoding."""
+    """`kind` is --format, or nothing. The result is in the file's own encoding."""
     if not kind:
-        kind = "text" if file.suffix in (".txt", ".md") else recognize(file, reading)
+        kind = _BY_NAME_ALONE.get(file.suffix) or recognize(file, reading)
     if kind not in _FILLERS:
         raise DoppioError(
             f"{file} looks like {kind}, and only PO, XLIFF, CSV, TSV and plain text can be "

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from doppio.compression import DECOMPRESSION_ERRORS, SUFFIXES, open_bytes
 from doppio.corpus.downloads.scratch import clear_leftovers, scratch_folder
-from doppio.corpus.downloads.listing import Download
+from doppio.corpus.downloads.listing import Download, local_copy
 from doppio.corpus.downloads.transfer import Transfer, TransferError, refuse_web_page
 from doppio.errors import DoppioError
 from doppio.files import sha256
@@ -24,14 +24,6 @@ log = logging.getLogger(__name__)
 # pip refuses a wheel made for another Python than its own. Only the catalogs are read.
 _WHEEL_PYTHON = "3.12.8"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-def local_copy(file: Download, folder: Path) -> Path:
-    """Where the file is or will be. A decompressed or compressed copy counts."""
-    path = folder / file.name
-    copies = [path.with_suffix("")] if path.suffix in SUFFIXES else [path]
-    copies += [Path(f"{path}{suffix}") for suffix in SUFFIXES]
-    return next(filter(Path.is_file, copies), path)
 
 
 def fetch(file: Download, folder: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from doppio.compression import SUFFIXES
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 from doppio.settings import read_yaml
@@ -30,6 +31,14 @@ class Download(BaseModel):
         if bool(self.url) == bool(self.pip):
             raise ValueError("give either url or pip")
         return self
+
+
+def local_copy(file: Download, folder: Path) -> Path:
+    """Where the file is or will be. A decompressed or compressed copy counts."""
+    path = folder / file.name
+    copies = [path.with_suffix("")] if path.suffix in SUFFIXES else [path]
+    copies += [Path(f"{path}{suffix}") for suffix in SUFFIXES]
+    return next(filter(Path.is_file, copies), path)
 
 
 class CorpusListing(BaseModel):

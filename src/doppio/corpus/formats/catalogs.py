@@ -67,7 +67,7 @@ def read(file: InputFile, kind: str, reading: Reading, is_named: bool) -> Iterat
     if not languages.includes("en"):
         reading.warn(
             "message ids",
-            f"{file}: its message ids are taken to be {languages.src}, though they are usually English",
+            f"{file}: its message ids are taken to be {languages.src}, but are usually English",
         )
     for entry in chain([first] if first else [], entries):
         for message, translation in _texts(entry, header, reading):

@@ -78,7 +78,7 @@ def is_csv(text: str, reading: Reading) -> bool:
 def _fit(text: str, separator: str, reading: Reading) -> tuple[bool, float, float]:
     """Whether there is a header; the share of rows of one width; that of unspaced separators."""
     rows: list[Row] = []
-    lines = text.split("\n")[: 5 * SAMPLE_ROWS]
+    lines = [line.rstrip("\r") for line in text.split("\n")[: 5 * SAMPLE_ROWS]]
     with contextlib.suppress(DoppioError):  # the sample may end inside a cell
         rows.extend(islice(tidy(csv_rows(lines, separator, "")), SAMPLE_ROWS))
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)

@@ -1,0 +1,189 @@
+"""Filling in files, with a translator that only changes the case of words."""
+
+import csv
+import io
+import re
+
+import polib
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree
+from support import EN_DE, pairs_in
+
+from doppio.corpus.input_file import InputFile
+from doppio.corpus.reading import Reading
+from doppio.errors import DoppioError
+from doppio.translate.files import translate_file
+
+
+def shout(lines):
+    return [
+        re.sub(r"<[^>]*>|%\w|(\w+)", lambda m: m[1].upper() if m[1] else m[0], x) for x in lines
+    ]
+
+
+def filled(path, text, encoding="utf-8", translate=shout, **flags):
+    path.write_bytes(text.encode(encoding))
+    content, _ = translate_file(InputFile.at(path), Reading(EN_DE, **flags), "", translate)
+    return content.decode(encoding)
+
+
+PO = r"""# A comment
+msgid ""
+msgstr "Language: de\nContent-Type: text/plain; charset=UTF-8\n"
+
+msgid   "Done"
+msgstr  "Schön"
+
+#: a.c:1
+{flag}#| msgid "Old"
+msgctxt "menu"
+msgid ""
+"Say \"it\"\n"
+"twice.\n\tAgain\n"
+msgstr {said}
+
+#,{also} c-format
+msgid "%d file"
+msgid_plural "%d files"
+msgstr[0] "{one}"
+msgstr[1] "{many}"
+
+#~ msgid "Gone"
+#~ msgstr ""
+"""
+EMPTY_PO = PO.format(flag="", said='""\n""', also="", one="", many="")
+
+
+@pytest.mark.parametrize(
+    ("end", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\n", "utf-16")]
+)
+def test_a_po_file_gains_only_its_translations_and_fuzzy_flags(tmp_path, end, encoding):
+    said = r'"SAY \"IT\" TWICE.\n\tAGAIN\n"'
+    expected = PO.format(
+        flag="#, fuzzy\n", said=said, also=" fuzzy,", one="%d FILE", many="%d FILES"
+    )
+    assert filled(tmp_path / "a.po", EMPTY_PO.replace("\n", end), encoding) == expected.replace(
+        "\n", end
+    )
+    assert filled(tmp_path / "a.po", expected) == expected
+    assert pairs_in(tmp_path / "a.po") == [("Done", "Schön")]  # machine output is never learnt from
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]) | st.sampled_from('"\\'), min_size=1))
+def test_any_translation_is_valid_in_every_format(tmp_path_factory, text):
+    def fill(name, content):
+        path = tmp_path_factory.getbasetemp() / name
+        return filled(path, content, translate=lambda lines: [f"x{text}" for _ in lines])
+
+    assert polib.pofile(fill("f.po", 'msgid "a"\nmsgstr ""\n'))[0].msgstr == f"x{text}"
+    assert list(csv.reader(io.StringIO(fill("f.csv", "en,de\na,\n"))))[1] == ["a", f"x{text}"]
+    xliff = "<xliff><file><trans-unit><source>a</source></trans-unit></file></xliff>"
+    assert etree.fromstring(fill("f.xlf", xliff)).findtext(".//target") == f"x{text}"
+
+
+def test_an_encoding_that_cannot_hold_the_translation_becomes_utf8(tmp_path):
+    (tmp_path / "a.po").write_bytes(EMPTY_PO.replace("UTF-8", "ISO-8859-1").encode("latin-1"))
+    file, reading = InputFile.at(tmp_path / "a.po"), Reading(EN_DE)
+    content, _ = translate_file(file, reading, "", lambda lines: ["€" for _ in lines])
+    (tmp_path / "b.po").write_bytes(content)
+    catalog = polib.pofile(str(tmp_path / "b.po"))
+    assert (catalog[0].msgstr, catalog[2].msgstr_plural[0]) == ("Schön", "€")
+
+
+REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
+
+
+def test_an_xliff_1_file_gains_only_its_targets(tmp_path):
+    source = "<source>ä <g id='1' >big</g>\n   <ph id='2'>&lt;br></ph> &amp; <x id='3'/></source>"
+    marks = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2">{}</mrk>'
+    frame = (
+        '<?xml version="1.0"?>\n<!-- ü --><xliff version="1.2"><file source-language="en"{}>\n'
+        f'<trans-unit id="1" approved="{{}}">\n  {source}{{}}\n  <note>Hi</note></trans-unit>\n'
+        "<trans-unit id='2'><source>a. b.</source>"
+        f"<seg-source>{marks.format('a.', 'b.')}</seg-source>{{}}</trans-unit>\n"
+        "<trans-unit id='3'><source>new</source>{}</trans-unit>\n"
+        "<trans-unit id='4'><source>Yes</source><target state='new'>Ja</target></trans-unit>\n"
+        "<trans-unit id='5' translate='no'><source>code</source></trans-unit></file></xliff>"
+    )
+    before = frame.format("", "yes", "", "<target/>", "<target state='new'>new</target>")
+    assert filled(tmp_path / "a.xlf", before) == frame.format(
+        ' target-language="de"',
+        "no",
+        f"\n  <target {REVIEW}>Ä <g id='1' >BIG</g> <ph id='2'>&lt;br></ph> "
+        "&amp; <x id='3'/></target>",
+        f"<target {REVIEW}>{marks.format('A.', 'B.')}</target>",
+        f"<target {REVIEW}>NEW</target>",
+    )
+
+
+XLIFF_2 = (
+    '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en"{}><file id="f"><unit id="u">'
+    '<segment{}><source><pc id="1">a <pc id="2">b</pc></pc><ph id="3"/></source>{}</segment>'
+    "</unit></file></xliff>"
+)
+
+
+@pytest.mark.parametrize("written", ["<g1>A <g2>B</g2></g1><x3/>", "</g2>A <g1>B<g2>"])
+def test_an_xliff_2_file_stays_well_formed_whatever_the_model_writes(tmp_path, written):
+    after = filled(tmp_path / "a.xlf", XLIFF_2.format("", "", ""), translate=lambda _: [written])
+    assert after == XLIFF_2.format(
+        ' trgLang="de"',
+        ' state="initial" subState="doppio:needs-review"',
+        '<target><pc id="1">A <pc id="2">B</pc></pc><ph id="3"/></target>',
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "columns"),
+    [
+        (
+            "a.csv",
+            'Title\r\n"id";"de";"en"\r\n1;;"a; b"\r\n2;"Ja";yes\r\n\r\n3;"";"One.\r\nTwo."',
+            'Title\r\n"id";"de";"en"\r\n1;"A; B";"a; b"\r\n2;"Ja";yes\r\n\r\n3;'
+            '"ONE.\r\nTWO.";"One.\r\nTwo."',
+            "",
+        ),
+        ("a.csv", "key,English\nk,yes\nl,\n", "key,English,de\nk,yes,YES\nl,\n", ""),
+        ("a.csv", "text\nyes\n", "text,de\nyes,YES\n", ""),
+        ("a.csv", "q,r\nyes,no\n", "q,r,MT\nyes,no,NO\n", "r,MT"),
+        ("a.csv", "en,de\n=sum(a),\n@x,\n", "en,de\n=sum(a),'=SUM(A)\n@x,'@X\n", ""),
+        ("a.csv", "en,de\n- y,\n-5,\n", "en,de\n- y,'- Y\n-5,-5\n", ""),
+        ("a.tsv", '"a\t\nyes\tJa\nno\n', '"a\t"A\nyes\tJa\nno\tNO\n', ""),
+        ("a.tsv", "k1\tyes\nk2\t=no\n", "k1\tyes\tYES\nk2\t=no\t'=NO\n", ""),
+        ("a.tsv", "yes\nno", "yes\tYES\nno\tNO", ""),
+        ("a.txt", "one\r\n\r\n  two\tthree", "ONE\r\n\r\n  TWO\tTHREE", ""),
+        ("a.csv", "", "", ""),
+    ],
+)  # fmt: skip
+def test_a_table_gains_only_its_empty_cells(tmp_path, name, before, after, columns):
+    assert filled(tmp_path / name, before, columns=columns) == after
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.po", EMPTY_PO.replace(": de", ": fr"), "a catalog for fr"),
+        ("a.xlf", XLIFF_2.format(' trgLang="fr"', "", ""), "is for en to fr"),
+        ("a.tmx", "<tmx/>", "only PO, XLIFF, CSV, TSV and plain text"),
+        ("a.csv", "One,Eins,Un\nTwo,Zwei,Deux\n", "--columns"),
+    ],
+)
+def test_a_file_that_does_not_fit_the_model_is_refused(tmp_path, name, text, message):
+    with pytest.raises(DoppioError, match=message):
+        filled(tmp_path / name, text)
+
+
+def test_real_files_keep_every_line_and_gain_every_target(shared, tmp_path):
+    text = (shared / "data/formats/xliff20/omegat_ex.9.5.xlf").read_text()
+    tree = etree.fromstring(filled(tmp_path / "a.xlf", text).encode())
+    assert len(tree.findall(".//{*}target")) == len(tree.findall(".//{*}source")) - 1
+    original = polib.pofile(str(shared / "data/formats/po/allauth.de.po"))
+    for entry in original[::2]:
+        entry.msgstr = ""
+    after = polib.pofile(filled(tmp_path / "a.po", str(original)))
+    assert not after.untranslated_entries()
+    assert [(e.msgid, e.msgstr) for e in after[1::2]] == [
+        (e.msgid, e.msgstr) for e in original[1::2]
+    ]
