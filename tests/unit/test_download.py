@@ -21,9 +21,9 @@ import pytest
 from support import ROOT, run, wait_until
 
 from doppio import progress
-from doppio.corpus.downloads import transfer
-from doppio.corpus.downloads.fetching import fetch
-from doppio.corpus.downloads.listing import CorpusListing, Download
+from doppio.corpus.fetch import transfer
+from doppio.corpus.fetch.download import fetch
+from doppio.corpus.fetch.listing import CorpusListing, Download
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 
@@ -155,7 +155,7 @@ def fetching(url, folder, first="pass"):
     """A real process, which logs to standard error."""
     script = (
         "import logging, pathlib, resource, sys; "
-        "from doppio.corpus.downloads import fetching as download, listing;"
+        "from doppio.corpus.fetch import download, listing;"
         f"logging.basicConfig(level='INFO'); {first};"
         "file = listing.Download.model_validate_json(sys.argv[1]);"
         "download.fetch(file, pathlib.Path(sys.argv[2]))"

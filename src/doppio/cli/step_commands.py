@@ -53,8 +53,8 @@ _SOME = "--config conf/tiny.yaml"
 )
 def _download(args: Namespace) -> None:
     """Fetch a recipe's files and check them."""
-    from doppio.corpus.downloads.fetching import fetch
-    from doppio.corpus.downloads.listing import CorpusListing
+    from doppio.corpus.fetch.download import fetch
+    from doppio.corpus.fetch.listing import CorpusListing
 
     for file in CorpusListing.load(args.listing).downloads_for(Languages(args.src, args.tgt)):
         fetch(file, args.downloads)

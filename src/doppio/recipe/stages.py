@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from doppio.corpus.downloads.listing import CorpusListing, local_copy
+from doppio.corpus.fetch.listing import CorpusListing, local_copy
 from doppio.jobs.stamps import Stage
 from doppio.layout import MODEL_SPLITS, SPLITS
 from doppio.recipe.options import READING, Options

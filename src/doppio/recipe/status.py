@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from doppio.corpus.downloads.listing import CorpusListing
+from doppio.corpus.fetch.listing import CorpusListing
 from doppio.errors import DoppioError
 from doppio.jobs.follow import Follower
 from doppio.jobs.stage_runner import summarize

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from doppio.corpus.downloads.listing import CorpusListing
+from doppio.corpus.fetch.listing import CorpusListing
 from doppio.corpus.sources import Source, find_sources
 from doppio.errors import DoppioError
 from doppio.jobs.stamps import Stamp, hashes_in

@@ -11,10 +11,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from doppio.compression import DECOMPRESSION_ERRORS, SUFFIXES, open_bytes
-from doppio.corpus.downloads.scratch import clear_leftovers, scratch_folder
-from doppio.corpus.downloads.listing import Download, local_copy
-from doppio.corpus.downloads.transfer import Transfer, TransferError, refuse_web_page
+from doppio.compression import DECOMPRESSION_ERRORS, open_bytes
+from doppio.corpus.fetch.listing import Download, local_copy
+from doppio.corpus.fetch.scratch import clear_leftovers, scratch_folder
+from doppio.corpus.fetch.transfer import Transfer, TransferError, refuse_web_page
 from doppio.errors import DoppioError
 from doppio.files import sha256
 from doppio.lines import printable
@@ -130,6 +130,9 @@ def _is_right(file: Download, path: Path) -> bool:
         return False
     try:
         with open_bytes(path) as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest() in (file.sha256, file.content_sha256)
+            return hashlib.file_digest(stream, "sha256").hexdigest() in (
+                file.sha256,
+                file.content_sha256,
+            )
     except DECOMPRESSION_ERRORS:
         return False

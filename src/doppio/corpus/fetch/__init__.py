@@ -1,0 +1,1 @@
+"""Stage 0: a recipe's list of files, and fetching them."""
