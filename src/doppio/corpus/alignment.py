@@ -72,8 +72,7 @@ def find_drift(source_lengths: Sequence[int], target_lengths: Sequence[int]) -> 
 
 def _move_together(source: _Floats, target: _Floats) -> bool:
     """From line to line. In a corpus sorted by length, a shift may fit better without that."""
-    steps = np.diff(source), np.diff(target)
-    return bool(steps[0] @ steps[1] > 0.4 * np.linalg.norm(steps[0]) * np.linalg.norm(steps[1]))
+    return bool(np.mean(np.sign(np.diff(source)) * np.sign(np.diff(target))) > 0.3)
 
 
 def _far_shifts(source: _Floats, target: _Floats) -> list[int]:

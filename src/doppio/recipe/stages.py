@@ -17,6 +17,7 @@ from doppio.settings import Settings, flatten
 DOWNLOAD, IMPORT, TRAIN, DECODE, LAST = 0, 1, 5, 7, 8
 TEST_SET, TEST_FILES = "test set", "the test data"
 Files = dict[str, Path]  # by label
+_MOST_REFERENCES = 50
 _OF_THE_DATA = "the data folder's"
 _READ_BY_STAGE_3 = ("max_length", "split_cjk", "max_dropped")
 
@@ -79,7 +80,9 @@ def describe_stages(
     decoding = flatten(settings.decoding)
     hypotheses = in_experiment(experiment.hypotheses)
     test_text = {f"test/text.{languages.src}": [test.text(languages.src)]}
-    references = {f"test/text.{languages.tgt}": test.references(languages.tgt)}
+    # Which further references there are is known only once the set is imported.
+    further = [test.reference(languages.tgt, number) for number in range(2, _MOST_REFERENCES + 1)]
+    references = {f"test/text.{languages.tgt}": [test.text(languages.tgt), *further]}
     reports = in_experiment(experiment.scores, experiment.results, experiment.report)
     if has_own_test:
         testing = {TEST_SET: origins.pop(TEST_SET)} | reading
