@@ -31,6 +31,13 @@ _USUAL = {
     "lt lv et": ("Windows-1257",),
     "th": ("CP874",),
 }
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
 _WESTERN = "Windows-1252"
 # A few characters of another encoding can be valid UTF-8 by chance.
 _SURELY_UTF8 = 4
@@ -87,6 +94,11 @@ class Charset:
             + (f" after {context!r}" if context else "")
             + f" cannot be decoded as {encoding}. {advice}"
         )
+
+
+def widened(encoding: str) -> str:
+    """Files that name one of these are usually in its superset, as browsers assume too."""
+    return _SUPERSETS.get(codecs.lookup(encoding).name, encoding)
 
 
 def is_encoding(name: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 
-from doppio.charsets import Charset
+from doppio.charsets import Charset, widened
 from doppio.compression import DECOMPRESSION_ERRORS, open_bytes
 from doppio.errors import DoppioError
 
@@ -55,7 +55,7 @@ def decode(
     head: bytes, rest: BufferedIOBase, name: str, encoding: str, charset: Charset
 ) -> Iterator[str]:
     """Yield the text piece by piece, with any byte-order mark and line ends as they are."""
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder = codecs.getincrementaldecoder(widened(encoding))()
     chunk, lines_done = head, 0
     while True:
         try:

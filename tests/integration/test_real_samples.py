@@ -28,7 +28,8 @@ def by_toolkit(path):
 
 
 def by_polib(path):
-    return sum(1 + bool(each.msgid_plural) for each in polib.pofile(str(path)).translated_entries())
+    entries = polib.pofile(str(path)).translated_entries()
+    return sum(2 if each.msgid_plural else bool(each.msgstr.strip()) for each in entries)
 
 
 def by_lines(path):
@@ -85,7 +86,7 @@ SAMPLES = [
 def test_a_sample_has_the_pairs_that_another_reader_counts(shared, name, src, tgt, count):
     pairs, reading = read_corpus(shared / "data" / name, src, tgt)
     assert len(pairs) == count(shared / "data" / name) > 0
-    false_alarms = re.compile("swapped|drift|tokenised|escaped|encoding")
+    false_alarms = re.compile("swapped|reads as|drift|tokenised|escaped|encoding")
     assert any(map(false_alarms.search, reading.warnings)) == ("toy_ende" in name)
 
 

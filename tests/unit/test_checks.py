@@ -24,6 +24,9 @@ def toy(count):
     [
         (lambda en, de: (en, de), "^$"),
         (lambda en, de: (de, en), "the sides look swapped"),
+        (lambda en, de: (en, f"Le chien a vu le chat, {len(en)} fois."), "the de side reads as fr"),
+        (lambda en, de: (en, "你想".encode().decode("cp1252")), "wrong encoding"),
+        (lambda en, de: (en, "?" * len(de)), "wrong encoding"),
         (lambda en, de: (en, en), "most targets equal their source"),
         (lambda en, de: (en[:-1] + " .", de), "already tokenised"),
         (lambda en, de: (en.replace("has", "&apos;s"), de), "looks escaped"),

@@ -27,7 +27,9 @@ def restore(source, output):
 
 
 @pytest.mark.parametrize("placeholder", PLACEHOLDERS)
-@pytest.mark.parametrize("frame", ["{}", "See {}.", "(see {})", '"{}", or', "见 {}。"])
+@pytest.mark.parametrize(
+    "frame", ["{}", "See {}.", "(see {})", '"{}", or', "见 {}。", "请访问{}了解"]
+)
 def test_a_placeholder_is_found_whole(placeholder, frame):
     assert [each.text for each in find_placeholders(frame.format(placeholder))] == [placeholder]
 

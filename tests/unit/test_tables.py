@@ -33,12 +33,22 @@ TABLES = {
     "numbered": [(f"k{n}", *pair, "0.9") for n, pair in enumerate(PAIRS)],
     "titles": [
         ("Our glossary", ""),
-        ("Saved", "in May"),
+        ("", "in May"),
         (),
         ("English", "German"),
         *PAIRS,
         ("", ""),
     ],
+    "tool": [
+        ("No", "Source", "MT", "Zieltext"),
+        *((str(n), en, "x", de) for n, (en, de) in enumerate(PAIRS)),
+    ],
+    "two headers": [("English US", "German version"), ("en-US", "de-DE"), *PAIRS],
+    "codes in rows": [
+        *(("7", "deu", de, "8", "eng", en) for en, de in PAIRS),
+        ("9", "fra", "Oui, merci", "9", "eng", "Yes, thanks"),
+    ],
+    "pandas": [("", "0", "1"), *((str(n), *pair) for n, pair in enumerate(PAIRS))],
     "joined": [("en", "de"), *PAIRS[:2], ("en", "de"), *PAIRS[2:]],
 }
 
@@ -125,8 +135,52 @@ def test_script_settles_the_columns_and_a_licence_column_is_no_text(tmp_path, he
     assert pairs_in(path, "en", "zh") == [pair[::-1] for pair in CHINESE]
 
 
+@pytest.mark.parametrize(
+    "row", [("It", "Es"), ("Input", "Output"), ("No", "Ja"), ("English", "Deutsch")]
+)
+def test_a_later_row_of_a_glossary_is_not_taken_for_its_header(tmp_path, row):
+    rows = [*PAIRS, ("I", "Ich"), ("You", "Du"), row, ("We", "Wir")]
+    assert pairs_in(write(tmp_path / "a.tsv", joined(rows, "\t"))) == rows
+
+
+def test_a_title_that_could_be_a_pair_is_named(tmp_path):
+    rows = [("Source:", "en-US"), ("Saved", "in May"), ("en", "de"), *PAIRS]
+    pairs, reading = read_corpus(write(tmp_path / "a.csv", as_csv(rows)))
+    assert pairs == PAIRS
+    assert "line 2: skipped as a title" in reading.warnings[1]
+
+
+def test_a_spreadsheets_quotes_in_a_tsv_stay_with_a_warning(tmp_path):
+    path = write(tmp_path / "a.tsv", as_csv(PAIRS, delimiter="\t"))
+    assert "--format csv" in read_corpus(path)[1].warnings[0]
+    assert pairs_in(path, format="csv") == PAIRS
+
+
+def test_jsonl_of_many_language_pairs_gives_only_ours(tmp_path):
+    nested = [{"translation": {"en": "Yes", "fr": "Oui"}}] * 300 + [
+        {"translation": {"en": "No", "de": "Nein"}}
+    ]
+    rows = [("en", "fr", "Yes", "Oui"), ("de", "en", "Nein", "No")]
+    flat = [
+        dict(zip(("src_lang", "tgt_lang", "source", "target"), row, strict=True)) for row in rows
+    ]
+    for records in (nested, flat):
+        assert pairs_in(write(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))) == [
+            ("No", "Nein")
+        ]
+
+
+@pytest.mark.parametrize(
+    ("tgt", "text"), [("zh_Hans", "汉"), ("zh_TW", "漢"), ("id", "Cina"), ("no", "kinesisk")]
+)
+def test_a_language_is_found_under_its_other_names(tmp_path, tgt, text):
+    header = "id,No,English,Chinese (Simplified),zh-Hant,Indonesian,nb-NO"
+    path = write(tmp_path / "a.csv", f"{header}\nkey,1,Han,汉,漢,Cina,kinesisk\n")
+    assert pairs_in(path, "en", tgt) == [("Han", text)]
+
+
 def test_a_files_name_can_give_the_order_or_another_pair(tmp_path):
-    write(tmp_path / "news.de-en.tsv", joined([pair[::-1] for pair in PAIRS], "\t"))
+    write(tmp_path / "mt-de-to-en.tsv", joined([pair[::-1] for pair in PAIRS], "\t"))
     write(tmp_path / "news.en-fr.tsv", "Yes\tOui\n")
     assert pairs_in(tmp_path) == PAIRS
 
@@ -138,7 +192,11 @@ def test_columns_can_be_named_or_numbered(tmp_path, columns):
 
 
 def test_each_sheet_is_read_and_one_that_is_no_corpus_is_named(tmp_path):
-    sheets = [("en", "de"), *PAIRS[:2]], [("Notes",)], [("de", "en"), *(p[::-1] for p in PAIRS[2:])]
+    sheets = (
+        [("en", "de"), *PAIRS[:2]],
+        [("Client", "Acme")],
+        [("de", "en"), *(p[::-1] for p in PAIRS[2:])],
+    )
     pairs, reading = read_corpus(write(tmp_path / "a.xlsx", as_xlsx(*sheets)))
     assert pairs == PAIRS
     assert "a.xlsx[Sheet2]" in reading.warnings[0]
@@ -156,6 +214,11 @@ def test_a_short_or_wide_tsv_row_is_kept_and_named(tmp_path):
     [
         ("a.tsv", "One\tEins\tUn\nTwo\tZwei\tDeux\n", "3 column.* of text.*--columns"),
         ("a.csv", "en,fr\nYes,Oui\n", "no column is labelled de.*--columns"),
+        ("a.csv", "Source,French\nYes,Oui\n", "no column is labelled de"),
+        ("a.csv", "Key,German\nsave,Sichern\n", "does not name the two languages"),
+        ("a.csv", "btn_1,Sichern\nbtn_2,Weiter\n", "1 column.* of text"),
+        ("a.csv", "save,Save it,\nopen,Open it,\nquit,Quit it,Beenden\n", "3 column.* of text"),
+        ("a.csv", "en,de,notes\nYes, please,Ja,\nNo,Nein,\n", "line 2: 4 cells"),
         ("a.csv", "en-US,en-GB,de\ncolor,colour,Farbe\n", "several columns could be en"),
         ("a.csv", "en,de\nYes,Ja\nNo, thanks,Nein\n", "line 3: 3 cells, where the table has 2"),
         ("a.csv", 'en,de\nYes,Ja\n"No,Nein\nOh,Ach\n', "line 3: a quoted cell does not end"),
@@ -167,7 +230,7 @@ def test_a_short_or_wide_tsv_row_is_kept_and_named(tmp_path):
         ("a.jsonl", "[" * 100_000, "line 1: not valid JSONL"),
         ("a.json", '[\n {"en": "a", "de": "b"}\n]', "jq -c"),
     ],
-    ids=range(12),
+    ids=range(17),
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(tmp_path, name, content, message):
     with pytest.raises(DoppioError, match=message):
@@ -181,6 +244,12 @@ def test_alternating_lines_are_recognised_by_script(tmp_path, gap, step):
     assert pairs_in(write(tmp_path / "a.txt", text), "zh", "en") == CHINESE
     path = write(tmp_path / "a.txt", text.encode("gb18030"))
     assert pairs_in(path, "zh", "en", encoding="GB18030") == CHINESE
+
+
+def test_lines_without_a_translation_are_named_even_if_their_number_is_even(tmp_path):
+    lines = [*CHINESE[0] * 4, "你好", "再见", *CHINESE[1]]
+    reading = read_corpus(write(tmp_path / "a.txt", "\n".join(lines)), "zh", "en")[1]
+    assert "at line(s) 9," in reading.warnings[0]
 
 
 def test_alternating_lines_in_one_script_are_recognised_by_their_words_or_by_the_flag(tmp_path):

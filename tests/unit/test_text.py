@@ -67,7 +67,7 @@ SHORT_CODECS = {kind: PassageCodec(learn(LEARNT, kind, 10)) for kind in ("bpe", 
 @given(TEXT, st.sampled_from(sorted(TOKENIZERS)), st.sampled_from([LANG.source, CHARACTERS.source]))
 def test_tokens_pieces_and_ids_give_the_line_back(line, language, vocabulary):
     text = normalize(line)
-    assume(not SEGMENTED.search(text))
+    assume(language != "zh" or not SEGMENTED.search(text))
     ids = vocabulary.encode(vocabulary.segment(to_tokens(TOKENIZERS[language].split(text), True)))
     assert to_text(vocabulary.decode(ids)) == text
 
@@ -140,6 +140,8 @@ def test_an_unseen_curly_apostrophe_is_read_as_a_straight_one_and_comes_back():
         ["Dr. Lee met Mr. Wu at 5 p.m. on Monday.", "Was it late?", '"Yes!"', "It was."],
         ["1. Open <b>it. Now</b> (see Help. Please).", "%s is next."],
         ["今天天气很好。", "我们走吧！", "Tom呢？"],
+        ["Oops :( It broke.", "See Fig. 3.", "„Hallo.“", "Er ging."],
+        ["『そう。だね』と言った。", "“好。”", "他说。"],
         ["Version 1.2 of example.org. is out"],
     ],
 )

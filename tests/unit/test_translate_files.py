@@ -1,6 +1,7 @@
 """Filling in files, with a translator that only changes the case of words."""
 
 import csv
+import gettext
 import io
 import re
 
@@ -12,6 +13,7 @@ from lxml import etree
 from support import EN_DE, pairs_in
 
 from doppio.corpus.input_file import InputFile
+from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import Reading
 from doppio.errors import DoppioError
 from doppio.translate.files import translate_file
@@ -60,7 +62,7 @@ EMPTY_PO = PO.format(flag="", said='""\n""', also="", one="", many="")
     ("end", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\n", "utf-16")]
 )
 def test_a_po_file_gains_only_its_translations_and_fuzzy_flags(tmp_path, end, encoding):
-    said = r'"SAY \"IT\" TWICE.\n\tAGAIN\n"'
+    said = r'"SAY \"IT\"\nTWICE.\n\tAGAIN\n"'
     expected = PO.format(
         flag="#, fuzzy\n", said=said, also=" fuzzy,", one="%d FILE", many="%d FILES"
     )
@@ -81,6 +83,45 @@ def test_any_translation_is_valid_in_every_format(tmp_path_factory, text):
     assert list(csv.reader(io.StringIO(fill("f.csv", "en,de\na,\n"))))[1] == ["a", f"x{text}"]
     xliff = "<xliff><file><trans-unit><source>a</source></trans-unit></file></xliff>"
     assert etree.fromstring(fill("f.xlf", xliff)).findtext(".//target") == f"x{text}"
+
+
+def test_a_template_becomes_a_catalog_that_gettext_loads(tmp_path):
+    header = ["Language: ", "Content-Type: text/plain; charset=CHARSET"]
+    header.append("Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;")
+    text = 'msgid ""\nmsgstr ""\n' + "".join(f'"{line}\\n"\n' for line in header)
+    text += '\nmsgid "é"\nmsgid_plural "és"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    (tmp_path / "a.pot").write_text(text)
+    content, _ = translate_file(
+        InputFile.at(tmp_path / "a.pot"), Reading(Languages("en", "ru")), "", shout
+    )
+    catalog = polib.pofile(content.decode())
+    catalog[0].flags.remove("fuzzy")
+    loaded = gettext.GNUTranslations(io.BytesIO(catalog.to_binary()))
+    assert [loaded.ngettext("é", "és", n) for n in (1, 2, 5)] == ["É", "ÉS", "ÉS"]
+    assert loaded.info()["language"] == "ru"
+
+
+def test_only_a_wrapped_sentence_loses_its_line_break(tmp_path):
+    wrapped = "a sentence that goes on for more than one line\nof the file"
+    after = filled(tmp_path / "a.csv", f'en,de\n"{wrapped}",\n"apples\npears",\n')
+    targets = [row[1] for row in csv.reader(io.StringIO(after))]
+    assert targets == ["de", wrapped.replace("\n", " ").upper(), "APPLES\nPEARS"]
+
+
+def test_a_trados_unit_is_filled_sentence_by_sentence(tmp_path):
+    mark = '<mrk mtype="seg" mid="{}">{}</mrk>'.format
+    frame = (
+        '<xliff xmlns:sdl="s"><file source-language="en" target-language="de"><trans-unit>'
+        f"<source>a b c</source>"
+        f"<seg-source>{mark(1, 'a')} {mark(2, 'b')} {mark(3, 'c')}</seg-source>"
+        f"<target{{}}>{mark(1, 'Eins')} {{}} {mark(3, '')}</target><sdl:seg-defs>"
+        '<sdl:seg id="1" conf="Translated"/><sdl:seg id="2"{}/><sdl:seg id="3" locked="true"/>'
+        "</sdl:seg-defs></trans-unit></file></xliff>"
+    )
+    after = filled(tmp_path / "a.sdlxliff", frame.format("", '<mrk mtype="seg" mid="2" />', ""))
+    assert after == frame.format(f" {REVIEW}", mark(2, "B"), ' conf="Draft" origin="mt"')
+    (tmp_path / "a.sdlxliff").write_text(after.replace(f" {REVIEW}", ""))
+    assert pairs_in(tmp_path / "a.sdlxliff") == [("a", "Eins")]
 
 
 def test_an_encoding_that_cannot_hold_the_translation_becomes_utf8(tmp_path):
@@ -154,6 +195,8 @@ def test_an_xliff_2_file_stays_well_formed_whatever_the_model_writes(tmp_path, w
         ("a.tsv", "k1\tyes\nk2\t=no\n", "k1\tyes\tYES\nk2\t=no\t'=NO\n", ""),
         ("a.tsv", "yes\nno", "yes\tYES\nno\tNO", ""),
         ("a.txt", "one\r\n\r\n  two\tthree", "ONE\r\n\r\n  TWO\tTHREE", ""),
+        ("a.txt", "en\tde\nyes\t\nno\tNein\n", "en\tde\nyes\tYES\nno\tNein\n", ""),
+        ("a.csv", "save it\nEnglish\nquit\n", "save it,SAVE IT\nEnglish,ENGLISH\nquit,QUIT\n", ""),
         ("a.csv", "", "", ""),
     ],
 )  # fmt: skip
@@ -166,6 +209,7 @@ def test_a_table_gains_only_its_empty_cells(tmp_path, name, before, after, colum
     [
         ("a.po", EMPTY_PO.replace(": de", ": fr"), "a catalog for fr"),
         ("a.xlf", XLIFF_2.format(' trgLang="fr"', "", ""), "is for en to fr"),
+        ("a.srt", "1\n00:01 --> 00:02\n", "looks like srt.*--format"),
         ("a.tmx", "<tmx/>", "only PO, XLIFF, CSV, TSV and plain text"),
         ("a.csv", "One,Eins,Un\nTwo,Zwei,Deux\n", "--columns"),
     ],

@@ -63,6 +63,25 @@ def test_inline_codes_become_tags_that_are_the_same_on_both_sides(tmp_path):
     ]
 
 
+def test_tmx_codes_are_matched_by_x_and_may_be_split_characters(tmp_path):
+    code = '<bpt i="{0}" x="{1}"/>{2}<ept i="{0}"/>'.format
+    unit = {
+        "en": code(1, 1, "a") + code(2, 2, "b"),
+        "de": code(1, 2, "B") + code(2, 1, "&#xD83D;&#xDE00;"),
+    }
+    assert pairs_in(write(tmp_path / "a.tmx", tmx(unit))) == [
+        ("<g1>a</g1><g2>b</g2>", "<g2>B</g2><g1>😀</g1>")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("declared", "real", "text"), [("ISO-8859-1", "cp1252", "„Größe“"), ("GB2312", "gbk", "镕基")]
+)
+def test_a_declared_encoding_is_read_as_its_usual_superset(tmp_path, declared, real, text):
+    content = tmx({"en": "x", "de": text}, prolog=f'<?xml version="1.0" encoding="{declared}"?>')
+    assert pairs_in(write(tmp_path / "a.tmx", content, real)) == [("x", text)]
+
+
 def test_of_two_varieties_the_headers_is_taken_with_a_warning(tmp_path):
     path = write(tmp_path / "a.tmx", tmx({"en-GB": "colour", "en-US": "color", "de": "Farbe"}))
     pairs, reading = read_corpus(path)

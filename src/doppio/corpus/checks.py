@@ -24,7 +24,11 @@ _SIGNS = [
     ("escaped", r"&(?:apos|quot|#9[13]|#124);| @-@ ", 0.01, "sacremoses detokenize"),
     ("already cut into subwords", r"\w@@ \w|(?:^| )\u2581\w", 0.1, ""),
 ]
-_MISDECODED = re.compile("\u00c3[\u0080-\u00bf\u0178]|\u00e2\u20ac|\u00d0[\u00b0-\u00bf]|\ufffd")
+# UTF-8 read as Windows-1252 or GBK, and what is left of characters that an encoding lacked.
+_MISDECODED = re.compile(
+    "[\u00c3\u00d0][\u0080-\u00bf\u0178]|[\u00e2-\u00e9][\u0080-\u00bf\u0152-\u0192\u02c6-\u2122]{2}"
+    "|[\u9286\u951b\u9428\ufffd]|\\?{4}"
+)
 
 
 def checked(pairs: Iterable[Pair], name: str, reading: Reading) -> Iterator[Pair]:
@@ -55,17 +59,24 @@ def _check_languages(sample: list[Pair], name: str, reading: Reading) -> None:
     sample = [pair for pair in sample if pair.source.strip() and pair.target.strip()]
     languages, guess = reading.languages, guess_for(reading.languages)
     differing = [pair for pair in sample if pair.source != pair.target]
+    sources, targets = [pair.source for pair in differing], [pair.target for pair in differing]
     if len(sample) >= 10 and 2 * len(differing) < len(sample):
-        reading.warn("copies", f"{name}: most targets equal their source")
-    elif (
-        guess.side_of_most([pair.source for pair in differing]) == TARGET
-        and guess.side_of_most([pair.target for pair in differing]) == SOURCE
-    ):
+        reading.warn("copies", f"{name}: most targets equal their source. Is it translated?")
+    elif guess.side_of_most(sources) == TARGET and guess.side_of_most(targets) == SOURCE:
         reading.warn(
             "swapped sides",
             f"{name}: the sides look swapped: the source reads as {languages.tgt} and the target "
             f"as {languages.src}. Swap the files' names, or a table's columns with --columns",
         )
+    else:
+        for texts, side, code in (
+            (sources, SOURCE, languages.src),
+            (targets, TARGET, languages.tgt),
+        ):
+            if other := guess.other_language(texts, side):
+                reading.warn(
+                    "other language", f"{name}: the {code} side reads as {other}. Check the file"
+                )
 
 
 def _check_rawness(sample: list[Pair], name: str, reading: Reading) -> None:

@@ -8,10 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from doppio.corpus.pairs import Languages
-from doppio.language_codes import is_language, subtags
+from doppio.language_codes import subtags
 
 _NOT_LANGUAGES = ("src", "tgt", "trg")  # to users, whatever ISO 639 says
-_COUNTRY_FOR_LANGUAGE = {"cn": "zh", "jp": "ja"}
+_SAME_LANGUAGE = {"cn": "zh", "jp": "ja", "iw": "he", "in": "id", "nb": "no", "fil": "tl"}
+_CHINESE_SCRIPTS = {"cn": "hans", "sg": "hans", "tw": "hant", "hk": "hant", "mo": "hant"}
+_OTHER_NAMES = {"mandarin": "zh", "汉语": "zh", "漢語": "zh", "和文": "ja", "farsi": "fa"}
 _SCRIPT_PARTS = {
     "Hans": ("Hani",),
     "Hant": ("Hani",),
@@ -34,20 +36,25 @@ def _cldr(table: Any) -> Any:
 def canonical(code: str) -> str:
     """The usual short code: `de` for `ger`, `deu` and `DE-at`."""
     base = subtags(code)[0]
-    if len(base) != 3 or base in _NOT_LANGUAGES:
-        return _COUNTRY_FOR_LANGUAGE.get(base, base)
-    return subtags(_cldr("language_aliases").get(base, base))[0]
+    if len(base) == 3 and base not in _NOT_LANGUAGES:
+        base = subtags(_cldr("language_aliases").get(base, base))[0]
+    return _SAME_LANGUAGE.get(base, base)
 
 
 @lru_cache(maxsize=1024)
 def closeness(tag: str, wanted: str) -> int:
-    """3 for the same tag, 2 for a variety of `wanted`, 1 for its plain language, else 0."""
-    have, want = ([canonical(code), *subtags(code)[1:]] for code in (tag, wanted))
+    """3 for the same tag, 2 for a variety of `wanted`, 1 for a wider one, else 0."""
+    have, want = (_spelt_out(code) for code in (tag, wanted))
     if have == want:
         return 3
-    if is_language("-".join(have), "-".join(want)):
-        return 2
-    return int(have == want[:1])
+    return 2 if have[: len(want)] == want else int(want[: len(have)] == have)
+
+
+def _spelt_out(code: str) -> list[str]:
+    """Chinese goes by its script first: zh-TW is zh-Hant-TW."""
+    base, *rest = canonical(code), *subtags(code)[1:]
+    script = _CHINESE_SCRIPTS.get(rest[0]) if base == "zh" and rest else None
+    return [base, script, *rest] if script else [base, *rest]
 
 
 def best_matches(tags: Iterable[str], wanted: str) -> list[str]:
@@ -61,7 +68,7 @@ def codes_by_name(languages: Languages) -> dict[str, str]:
     """As in {"german": "de", "deutsch": "de"}, in these two languages and a few common ones."""
     from babel import Locale, UnknownLocaleError
 
-    names: dict[str, str] = {}
+    names = dict(_OTHER_NAMES)
     for code in (*_HEADER_LOCALES, canonical(languages.src), canonical(languages.tgt)):
         try:
             known = Locale.parse(code).languages
@@ -76,6 +83,10 @@ def pair_in_name(name: str, languages: Languages) -> tuple[str, str] | None:
     """As in news.de-en.tsv. Languages without a known script, such as `src`, never conflict."""
     if not (scripts_of(languages.src) or scripts_of(languages.tgt)):
         return None
+    ours = canonical(languages.src), canonical(languages.tgt)
+    words = [canonical(word) for word in re.findall("[a-z]+", name.lower())]
+    if ours[0] != ours[1] and {*ours} <= {*words}:
+        return ours if words.index(ours[0]) < words.index(ours[1]) else ours[::-1]
     known = set(codes_by_name(languages).values())
     for first, second in re.findall(r"(?<![A-Za-z])(?=([a-z]{2})-([a-z]{2})(?![A-Za-z]))", name):
         is_region = second in (first, "br", "ca", "ch", "be", "tw") and not languages.includes(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,7 +13,7 @@ from doppio.corpus.pairs import Languages
 
 SOURCE, UNSURE, TARGET = 1, 0, -1
 _LATIN = frozenset({"Latn"})
-_SURE = 0.99
+_ODDS = 100
 _LETTER = regex.compile(r"\p{L}")
 _LATIN_WORD = regex.compile(r"\p{Latin}{2,}")
 _FOREIGN_LETTER = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
@@ -39,6 +40,8 @@ class ScriptCheck:
             return foreign > 1 and 2 * foreign > len(_LETTER.findall(text))
         if self._own.search(text):
             return False
+        if "??" in text and not _LETTER.search(text):  # what a wrong encoding leaves
+            return True
         # A name such as GitHub or OK may stand for itself.
         return len(_LATIN_WORD.findall(text)) > 1 or len(_FOREIGN_LETTER.findall(text)) > 1
 
@@ -58,8 +61,19 @@ class LanguageGuess:
             return next((side for letters, side in self._sides if letters.search(text)), UNSURE)
         if self._identifier is None:
             return UNSURE
-        code, confidence = self._identifier.classify(text[:2000])
-        return UNSURE if confidence < _SURE else SOURCE if code == self._codes[0] else TARGET
+        chances = dict(self._identifier.rank(text[:2000]))
+        source, target = (chances[code] for code in self._codes)
+        return SOURCE if source > _ODDS * target else TARGET if target > _ODDS * source else UNSURE
+
+    def other_language(self, texts: list[str], side: int) -> str | None:
+        """The language that most of these read as, if the side's own is not even a runner-up."""
+        blocks = [" ".join(texts[start : start + 8])[:2000] for start in range(0, len(texts), 8)]
+        if self.goes_by_script or sum(map(len, blocks)) < 150 or self._identifier is None:
+            return None
+        ranks = [self._identifier.rank(block) for block in blocks]
+        own = self._codes[side == TARGET]
+        found = Counter(r[0][0] for r in ranks if r[0][1] > 0.9 and dict(r)[own] < 1e-4)
+        return next((code for code, count in found.items() if count > 0.6 * len(blocks)), None)
 
     def side_of_most(self, texts: list[str]) -> int:
         if not self.goes_by_script:  # short lines say little one by one
@@ -76,10 +90,7 @@ class LanguageGuess:
         from py3langid.langid import MODEL_FILE, LanguageIdentifier  # takes a second to load
 
         identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-        if not set(self._codes) <= set(identifier.labels):
-            return None
-        identifier.set_languages(self._codes)
-        return identifier
+        return identifier if set(self._codes) <= set(identifier.labels) else None
 
 
 @lru_cache(maxsize=2)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from doppio.compression import SUFFIXES, plain_name
-from doppio.corpus.language_facts import scripts_of
+from doppio.corpus.language_facts import closeness, scripts_of
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import NotACorpusError, Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
@@ -143,7 +143,7 @@ def may_hold_pairs(name: PurePath, languages: Languages) -> bool:
     if suffix not in (*FORMAT_BY_SUFFIX, ".txt", ".xml") or _NEVER_TEXT.match(name.name):
         return False
     if suffix in (".po", ".mo") and name.parent.name == "LC_MESSAGES":
-        return is_language(name.parent.parent.name, catalog_language(languages))
+        return closeness(name.parent.parent.name, catalog_language(languages)) > 1
     return suffix not in (".sgm", ".sgml", ".pot")
 
 

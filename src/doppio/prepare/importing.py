@@ -78,6 +78,9 @@ def import_corpus(
                     write[_FATES[each]](pair)
 
     kept, dev, test = (int((fates == fate).sum()) for fate in (_TRAIN, _DEV, _TEST))
+    if (repeats := int((fates == _DUPLICATE).sum())) > 0.9 * len(fates):
+        message = f"{repeats:,} of {len(fates):,} pairs are duplicates. Check the files and columns"
+        reading.warn("duplicates", message)
     start = CleaningReport(kept, dev + test, [], dict(reading.skipped), reading.warnings)
     report_cleaning(data, "import", kept, settings.cleaning, start)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from doppio.text import unspaced
 from doppio.text.tokens import BYTES, EOS, PAD, Unit, as_bytes, symbol, to_tokens, to_units
 from doppio.text.vocabulary import Vocabulary, by_frequency
 
@@ -40,14 +39,8 @@ class Characters(Vocabulary):
                 words.append([])
             else:
                 words[-1].append(piece)
-        units: list[Unit] = []
-        for word in words:
-            for index, unit in enumerate(to_units(word)):
-                in_cjk = (
-                    self.split_cjk and units and unspaced.count_at(units[-1].text, unit.text) == 2
-                )
-                units.append(Unit(unit.text, bool(index or in_cjk), unit.is_slot))
-        return units
+        spelt = (enumerate(to_units(word)) for word in words)
+        return [Unit(unit.text, index > 0, unit.is_slot) for word in spelt for index, unit in word]
 
 
 def _spelt(unit: Unit) -> list[str]:

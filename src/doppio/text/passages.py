@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
+from doppio.language_codes import base_language
 from doppio.text import unspaced
 from doppio.text.lang import Lang
 from doppio.text.placeholders import Placeholder, find_placeholders
@@ -90,7 +91,11 @@ class PassageCodec:
         if self._straightens and _CURLY_APOSTROPHE in passage.text and "'" not in passage.text:
             for unit in output:
                 unit.text = unit.text.replace("'", _CURLY_APOSTROPHE)
-        return normalize(to_text(restore_placeholders(output, passage.units, passage.placeholders)))
+        output = restore_placeholders(output, passage.units, passage.placeholders)
+        if self._lang.split_cjk and base_language(self._lang.tgt) in unspaced.LANGUAGES:
+            for before, unit in pairwise(output):
+                unit.glued = unit.glued or unspaced.count_at(before.text, unit.text) == 2
+        return normalize(to_text(output))
 
     def _passage(self, text: str, is_cut_to_fit: bool = False) -> Passage:
         placeholders = find_placeholders(text, self._unseen)

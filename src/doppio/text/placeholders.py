@@ -17,7 +17,7 @@ Span = tuple[int, int]
 SLOTS_PER_KIND = 8  # a longer line starts again at the first
 
 _PRINTF_FLAGS = r"[-+#0]{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlz](?=[diuxXof]))?"
-_URL_PART = r"[^\s<>\"()\u201c-\u201e«»\u3000-\u303f\uff00-\uffef]"
+_URL_PART = r"[^\s<>\"()\u201c-\u201e«»\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _MAILBOX = r"[A-Za-z0-9_.+\u00c0-\u024f-]"  # not \w, which would run on into unspaced Chinese
 _PATTERNS = [
     r"<!--.{0,500}?-->|</?\d{1,2}/?>",  # comments, numbered tags
@@ -36,7 +36,7 @@ _PATTERNS = [
     r"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{1,15}://|www\.(?=\w)|mailto:)"
     rf"(?:\({_URL_PART}*\)|{_URL_PART})+(?<![.,;:!?'\u2019\]])",  # URLs, less final punctuation
     # e-mail
-    rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=\b[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",
+    rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=(?<![A-Za-z])[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",
 ]
 _PATTERN = re.compile("|".join(_PATTERNS))
 _POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@](?:%%)?|\{{(?:[:!][^{{}}]*)?\}}")

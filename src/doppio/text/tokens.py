@@ -4,7 +4,7 @@ A token is text, with JOINER on each side that had no space; JOINER alone; or a 
 white brackets: a special id, a byte, or the slot of a placeholder.
 
 With `split_cjk` the rule is reversed beside a Chinese or Japanese character, where no space is
-the usual thing: there JOINER stands for a space. Between two of them there is never one.
+the usual thing: there JOINER stands for a space.
 """
 
 from __future__ import annotations
@@ -76,23 +76,19 @@ def split_marks(token: str) -> tuple[str, str, str]:
     return left, token.strip(JOINER), right
 
 
-def _reversed_beside_cjk(units: Sequence[Unit], between_two: bool) -> list[Unit]:
+def _reversed_beside_cjk(units: Sequence[Unit]) -> list[Unit]:
     turned = list(units)
     for index in range(1, len(units)):
         before, unit = units[index - 1].text, units[index]
-        if not (before.isascii() and unit.text.isascii()) and (
-            count := unspaced.count_at(before, unit.text)
-        ):
-            turned[index] = Unit(
-                unit.text, between_two if count == 2 else not unit.glued, unit.is_slot
-            )
+        if not (before.isascii() and unit.text.isascii()) and unspaced.count_at(before, unit.text):
+            turned[index] = Unit(unit.text, not unit.glued, unit.is_slot)
     return turned
 
 
 def to_tokens(units: Sequence[Unit], split_cjk: bool = False) -> list[str]:
     """Put each joiner on punctuation where there is some, so that words keep one form."""
     tokens: list[str] = []
-    for unit in _reversed_beside_cjk(units, False) if split_cjk else units:
+    for unit in _reversed_beside_cjk(units) if split_cjk else units:
         reserved = not unit.is_slot and (unit.text in (JOINER, SYMBOL_START) or unit.text < " ")
         spelt = as_bytes(unit.text) if reserved else [unit.text]
         if unit.glued and tokens:
@@ -126,7 +122,7 @@ def to_units(tokens: Iterable[str], split_cjk: bool = False) -> list[Unit]:
         if text:
             units.append(Unit(text, glued and bool(units), is_slot(token)))
             glued = bool(right)
-    return _reversed_beside_cjk(units, True) if split_cjk else units
+    return _reversed_beside_cjk(units) if split_cjk else units
 
 
 def to_text(units: Iterable[Unit]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-LANGUAGES = ("zh", "ja", "cmn", "zho", "chi", "yue", "wuu", "lzh", "jpn", "cn", "jp")
+LANGUAGES = ("zh", "ja", "cmn", "zho", "chi", "yue", "wuu", "lzh", "jpn", "cn", "chs", "cht", "jp")
 _LETTERS = (
     "\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u31f0-\u31ff\u3400-\u4dbf\u4e00-\u9fff"
     "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"

@@ -7,6 +7,9 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from doppio.corpus.formats.delimited import split_rows
+from doppio.corpus.formats.headers import SAMPLE_ROWS, find_header
+from doppio.corpus.formats.tables import tidy
 from doppio.corpus.input_file import InputFile
 from doppio.corpus.reading import Reading
 from doppio.corpus.recognition import recognize
@@ -17,8 +20,8 @@ from doppio.translate.documents.document import Document, Edit, Filled, Translat
 
 log = logging.getLogger(__name__)
 
-# A line break that only wraps a sentence: no stop before it, and a small letter after it.
-_WRAP = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?=[a-z\u00df-\u00ff\u0430-\u044f])")
+# A break that only wraps a sentence: after a full line with no stop, before a small letter.
+_WRAP = re.compile(r"(?<=[^\n]{39}[^\s.!?:])[ \t]*\n[ \t]*(?=[a-z\u00df-\u00ff\u0430-\u044f])")
 _BREAKS = re.compile(r"([\r\n\t]\s*)")
 
 
@@ -39,8 +42,8 @@ _FILLERS: dict[str, Callable[[Document, Translate], Filled]] = {
     "tsv": table.fill_tsv,
     "text": _fill_text,
 }
-# Text may well hold tabs, and a table that has only its source column holds none.
-_BY_NAME_ALONE = {".txt": "text", ".md": "text", ".tsv": "tsv", ".tab": "tsv"}
+# Line by line, their keys and markup would be translated too.
+_STRUCTURED = (".properties", ".yml", ".yaml", ".strings", ".srt", ".vtt", ".ini", ".toml", ".html")
 
 
 def translate_file(
@@ -48,7 +51,7 @@ def translate_file(
 ) -> tuple[bytes, Filled]:
     """`kind` is --format, or nothing. The result is in the file's own encoding."""
     if not kind:
-        kind = _BY_NAME_ALONE.get(file.suffix) or recognize(file, reading)
+        kind = _kind_of(file, reading)
     if kind not in _FILLERS:
         raise DoppioError(
             f"{file} looks like {kind}, and only PO, XLIFF, CSV, TSV and plain text can be "
@@ -60,6 +63,19 @@ def translate_file(
     document = Document(file, reading, encoding, text.removeprefix(mark))
     filled = _FILLERS[kind](document, partial(_translate_texts, translate_lines))
     return _encoded(mark + filled.text, encoding, kind), filled
+
+
+def _kind_of(file: InputFile, reading: Reading) -> str:
+    if file.suffix in _STRUCTURED:
+        return file.suffix[1:]
+    if file.suffix in (".tsv", ".tab"):  # with only its source column, it holds no tab
+        return "tsv"
+    if file.suffix not in (".txt", ".md"):
+        return recognize(file, reading)
+    # Text may well hold tabs, so it takes a header, as in Excel's "Unicode Text".
+    rows = list(tidy(split_rows(file.first_text(reading).split("\n")[:SAMPLE_ROWS], "\t")))
+    header = find_header(rows, reading) if rows else None
+    return "tsv" if reading.columns or (header and header.filled > 1) else "text"
 
 
 def _translate_texts(translate_lines: Translate, texts: Sequence[str]) -> list[str]:

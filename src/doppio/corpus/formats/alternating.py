@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from doppio.corpus.input_file import InputFile
-from doppio.corpus.language_guess import SOURCE, TARGET, UNSURE, guess_for
+from doppio.corpus.language_guess import SOURCE, TARGET, UNSURE, ScriptCheck, guess_for
 from doppio.corpus.pairs import Pair
 from doppio.corpus.reading import Reading
 from doppio.errors import DoppioError
 
 # Words can mislead, so without scripts to go by it takes this many swapped pairs running.
 _SWAPPED_BY_WORDS = 3
+_NAMED_LINES = 5
 
 
 def alternates(text: str, reading: Reading) -> bool:
@@ -29,14 +30,16 @@ def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
     lines = ((number, line) for number, line in enumerate(file.lines(reading), 1) if line.strip())
     leading = _leading_side(file, reading)
     doubted = swapped = 0  # the first line that is out of step, and the pairs swapped since
+    scripts = ScriptCheck(reading.languages.src), ScriptCheck(reading.languages.tgt)
+    alike: list[int] = []  # pairs whose two lines are in one language
     for count, (number, first) in enumerate(lines):
         following = next(lines, None)
         if following is None:
             raise DoppioError(
                 f"{file} has an odd number of lines with text ({2 * count + 1}), so line {number} "
                 "has no translation. "
-                + (f"The languages stop alternating at line {doubted}. " if doubted else "")
-                + "Add the missing line, or remove the stray one."
+                + (f"The languages first fail to alternate at line {alike[0]}. " if alike else "")
+                + "Add the missing line, or remove the stray one, which may be a title."
             )
         second = following[1]
         sides = guess.side_of(first) * leading, guess.side_of(second) * leading
@@ -52,7 +55,17 @@ def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
                 "translation."
             )
         source, target = (first, second) if leading == SOURCE else (second, first)
+        is_wrong = any(map(ScriptCheck.is_wrong, scripts, (source, target)))
+        if sides[0] == sides[1] != UNSURE and (is_wrong or not guess.goes_by_script):
+            alike += [number][: len(alike) < _NAMED_LINES]
         yield Pair(source, target, f"{file}:{number}")
+    if alike:
+        places = ", ".join(map(str, alike))
+        reading.warn(
+            "no alternation",
+            f"{file}: at line(s) {places}, a line and its translation are in one language. "
+            "Look there for missing lines",
+        )
 
 
 def _leading_side(file: InputFile, reading: Reading) -> int:

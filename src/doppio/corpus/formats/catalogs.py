@@ -15,8 +15,8 @@ import polib
 from doppio.compression import plain_name
 from doppio.corpus.formats.po import Entry, parse_entries
 from doppio.corpus.input_file import InputFile
-from doppio.corpus.language_facts import closeness
-from doppio.corpus.pairs import Pair, unwrap
+from doppio.corpus.language_facts import closeness, codes_by_name
+from doppio.corpus.pairs import Languages, Pair, unwrap
 from doppio.corpus.reading import NotACorpusError, OtherLanguagesError, Reading
 from doppio.corpus.sources import catalog_language
 from doppio.errors import DoppioError
@@ -27,18 +27,23 @@ _MAX_MO_BYTES = 256 << 20
 @dataclass(frozen=True)
 class Header:
     language: str
-    forms: int  # of a plural
+    forms: int  # of a plural; 0 if it does not say
     # The forms for 1 and for 3, since some languages have one for 0, or for 2, before them.
     one: int
     several: int
 
     @classmethod
-    def of(cls, first: Entry | None, name: PurePath) -> Header:
+    def of(cls, first: Entry | None, name: PurePath, languages: Languages) -> Header:
         text = first.strings.get("msgstr", "") if first and first.is_header else ""
         stated = re.search(r"(?mi)^Language:[ \t]*(\S*)", text)
         in_name = re.search(r"(?:^|\.)([a-z]{2}(?:[-_][A-Za-z]{2,4})?)\.[pm]o$", plain_name(name))
         language = name.parent.parent.name if name.parent.name == "LC_MESSAGES" else ""
         language = language or (stated[1] if stated else "") or (in_name[1] if in_name else "")
+        language = (
+            codes_by_name(languages).get(language.casefold(), language)
+            if language[3:].isalpha()
+            else language
+        )
         forms, rule = (
             re.search(r"\bnplurals\s*=\s*(\d)", text),
             re.search(r"\bplural\s*=([^;\n]+)", text),
@@ -48,7 +53,7 @@ class Header:
             one, several = index_for(1), index_for(3)
         except (ValueError, SyntaxError, ZeroDivisionError):  # as the template's EXPRESSION
             one, several = 0, 1
-        return cls(language, int(forms[1]) if forms else 2, one, several)
+        return cls(language, int(forms[1]) if forms else 0, one, several)
 
 
 def read(file: InputFile, kind: str, reading: Reading, is_named: bool) -> Iterator[Pair]:
@@ -56,7 +61,13 @@ def read(file: InputFile, kind: str, reading: Reading, is_named: bool) -> Iterat
     wanted = catalog_language(languages)
     entries = _mo_entries(file) if kind == "mo" else _po_entries(file, reading)
     first = next(entries, None)
-    header = Header.of(first, file.name)
+    header = Header.of(first, file.name, languages)
+    if (
+        is_named
+        and closeness(header.language, languages.tgt)
+        and not closeness(header.language, wanted)
+    ):
+        wanted = languages.tgt  # a catalog for English has its ids in the other language
     if not header.language and not is_named:
         raise NotACorpusError(f"{file} has no Language header. Add one.")
     if header.language and closeness(header.language, wanted) < (1 if is_named else 2):
@@ -64,7 +75,7 @@ def read(file: InputFile, kind: str, reading: Reading, is_named: bool) -> Iterat
             f"{file} holds no gettext catalog for {wanted} (found: {header.language}). "
             "Check --src and --tgt, and the catalog's Language header."
         )
-    if not languages.includes("en"):
+    if wanted == languages.tgt and not closeness(languages.src, "en"):
         reading.warn(
             "message ids",
             f"{file}: its message ids are taken to be {languages.src}, but are usually English",

@@ -10,55 +10,69 @@ from doppio.corpus.language_facts import best_matches, canonical, closeness, cod
 from doppio.corpus.pairs import Languages
 
 _ROLES = (
-    {"source", "src", "original", "input", "inputs", "msgid", "原文"},
-    {"target", "tgt", "trg", "translation", "translated", "output", "targets", "msgstr", "译文"},
+    "source src original input inputs msgid sentence1 text1 quelle quelltext ausgangstext origen "
+    "原文 源语言 源文 源文本",
+    "target tgt trg translation translated output targets msgstr sentence2 text2 ref reference "
+    "ziel zieltext übersetzung cible traduction traducción 译文 譯文 訳文 目标语言 翻译 翻訳",
 )
+_ROLE_WORDS = [set(words.split()) for words in _ROLES]
+_NOT_TEXT = {"id", "key", "no", "nr", "index", "context", "comment", "comments", "note", "notes"}
 _FILLERS = {"text", "sentence", "sentences", "segment", "string", "content", "phrase", "term"}
-_LANGUAGE_FILLERS = {
-    *_FILLERS,
-    *_ROLES[0],
-    *_ROLES[1],
-    "lang",
-    "language",
-    "simplified",
-    "traditional",
-}
+_AROUND_A_LANGUAGE = {*_FILLERS, *_ROLE_WORDS[0], *_ROLE_WORDS[1], "lang", "language"}
+_SCRIPTS = {"simplified": "hans", "traditional": "hant", "简体": "hans", "繁體": "hant"}
 _TAG = re.compile(r"[a-z]{2,3}([-_]([a-z]{2}|[a-z]{4}|\d{3})){0,2}")
 _LONGEST_LABEL = 50
 
 
 def _words(label: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", label)  # sourceText
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?=[原译譯訳]文)", " ", label[:_LONGEST_LABEL])
     return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def is_code(text: str, languages: Languages) -> bool:
+    known = _known_codes(languages)
+    return bool(_TAG.fullmatch(text.lower())) and canonical(text) in known
+
+
+@lru_cache(maxsize=16)
+def _known_codes(languages: Languages) -> frozenset[str]:
+    return frozenset(codes_by_name(languages).values())
 
 
 @lru_cache(maxsize=4096)
 def language_of(label: str, languages: Languages) -> str | None:
     """The tag in `de`, `DE_de`, `German`, `Deutsch`, `text_de` or `Target (de-DE)`."""
-    if len(label) > _LONGEST_LABEL:
-        return None
-    names = codes_by_name(languages)
-    whole = label.strip().casefold()
+    names, whole = codes_by_name(languages), label.casefold()
     if whole in (languages.src.lower(), languages.tgt.lower()):
         return whole
-    words = [word for word in _words(label) if word not in _LANGUAGE_FILLERS]
-    tag = "-".join(words)
-    if _TAG.fullmatch(tag) and words[0] != "id" and canonical(tag) in names.values():
-        return tag
+    words = [word for word in _words(label) if word not in _AROUND_A_LANGUAGE]
+    if (
+        len(label) > _LONGEST_LABEL
+        or not words
+        or whole in _NOT_TEXT
+        or label.endswith((".", "?", "!"))
+    ):
+        return None
+    if is_code(tag := "-".join(words), languages) and words[0] != "id":
+        is_word = label.istitle() and label.isalpha()  # It, Es and Mon are words more often
+        return None if is_word and not languages.includes(canonical(tag)) else tag
     if named := names.get(whole) or names.get(" ".join(words)):
         return named
-    if len(words) > 1 and (named := names.get(words[0])):
-        if _TAG.fullmatch(rest := "-".join(words[1:])) and closeness(rest, named):
-            return rest  # English (en-GB)
-        if "(" in label:
-            return f"{named}-{rest}"  # English (UK)
-    return None
+    named, rest = names.get(words[0]), "-".join(_SCRIPTS.get(word, word) for word in words[1:])
+    if not named or len(words) > 3:
+        return None
+    # English (en-GB); English US, Chinese (Simplified)
+    return rest if _TAG.fullmatch(rest) and closeness(rest, named) else f"{named}-{rest}"
 
 
 def role_of(label: str) -> int | None:
     """0 for a label such as `source`, 1 for one such as `Translation`."""
-    words = set(_words(label[:_LONGEST_LABEL])) - _FILLERS
-    return next((side for side, names in enumerate(_ROLES) if words and words <= names), None)
+    words = set(_words(label)) - _FILLERS
+    return next((side for side, names in enumerate(_ROLE_WORDS) if words and words <= names), None)
+
+
+def says_not_text(label: str) -> bool:
+    return label.casefold().rstrip(".") in _NOT_TEXT
 
 
 def columns_by_language(labels: Sequence[str], languages: Languages) -> list[list[int]]:
@@ -66,17 +80,11 @@ def columns_by_language(labels: Sequence[str], languages: Languages) -> list[lis
     tags = [language_of(label, languages) or "" for label in labels]
     found = []
     for code, other in ((languages.src, languages.tgt), (languages.tgt, languages.src)):
-        best = best_matches(
-            (t for t in tags if t and closeness(t, code) >= closeness(t, other)), code
-        )
-        found.append([index for index, tag in enumerate(tags) if tag in best])
+        ours = [
+            i for i, t in enumerate(tags) if t and closeness(t, code) >= max(1, closeness(t, other))
+        ]
+        # `id` and `no` are also codes.
+        ours = [index for index in ours if not says_not_text(labels[index])] or ours
+        best = best_matches((tags[index] for index in ours), code)
+        found.append([index for index in ours if tags[index] in best])
     return found
-
-
-def is_header(cells: Sequence[str], languages: Languages) -> bool:
-    """Whether two cells name different languages or sides, as a pair of sentences would not."""
-    tags = {language_of(cell, languages) for cell in cells} - {None}
-    roles = {role_of(cell) for cell in cells} - {None}
-    ours = sum(map(bool, columns_by_language(cells, languages)))
-    all_named = len(tags) == len([cell for cell in cells if cell])
-    return len(roles) == 2 or (ours and len(tags) + len(roles) > 1) or (len(tags) > 1 and all_named)

@@ -1,35 +1,32 @@
-"""Finds a table's header and its source and target columns, from its first rows."""
+"""Finds a table's source and target columns, from its first rows."""
 
 from __future__ import annotations
 
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mode
-from typing import NamedTuple
 
-from doppio.corpus.formats.column_labels import columns_by_language, is_header, language_of, role_of
-from doppio.corpus.language_facts import canonical, pair_in_name
+from doppio.corpus.formats.column_labels import (
+    columns_by_language,
+    is_code,
+    language_of,
+    role_of,
+    says_not_text,
+)
+from doppio.corpus.formats.headers import MOST_TITLE_ROWS, Row, find_header, names_both_sides
+from doppio.corpus.language_facts import canonical, closeness, pair_in_name
 from doppio.corpus.language_guess import SOURCE, TARGET, guess_for
+from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import NotACorpusError, OtherLanguagesError, Reading
 from doppio.lines import printable
 
 log = logging.getLogger(__name__)
 
-SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 20
 _LETTER = re.compile(r"[^\W\d_]")
 _IDENTIFIER = re.compile(r"(?=.*(?:\d|\w[_./]\w|_))[!-~]+|[\d /:.TZ+-]+")  # k_1, a.b, a URL, a date
 _SHARED_START = 12  # characters at the start of every cell, as in a licence column
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,18 @@ class Layout:
     width: int
     source: int
     target: int  # `width` where a column has to be added
+    codes: tuple[int, int] | None = None  # columns that give those two's languages, row by row
+
+    def sides(self, row: Row, languages: Languages) -> tuple[int, int] | None:
+        """The source's and the target's column; None for a row in other languages."""
+        if self.codes is None:
+            return self.source, self.target
+        first, second = map(row.cell, self.codes)
+        if closeness(first, languages.src) and closeness(second, languages.tgt):
+            return self.source, self.target
+        if closeness(first, languages.tgt) and closeness(second, languages.src):
+            return self.target, self.source
+        return None
 
 
 def find_layout(
@@ -53,34 +62,31 @@ def find_layout(
     header = header or find_header(rows, reading, to_fill)
     if header:
         data = [row for row in rows if row.line > header.line]
+        if data and header.line and names_both_sides(data[0], reading):  # names, then codes
+            first_line, data = data[0].line + 1, data[1:]
+        else:
+            first_line = header.line + 1
         width = len(header.cells)
     else:
         width = mode([len(row.cells) for row in rows if len(row.cells) > 1] or [1])
-        titles = next((i for i, row in enumerate(rows) if len(row.cells) >= min(width, 2)), 0)
-        data = list(rows[titles if titles <= _MOST_TITLE_ROWS else 0 :])
+        data = list(rows[_count_titles(rows, width) :])
+        first_line = data[0].line
     table = _Table(name, header, data, width, reading, to_fill)
-    source, target = (
-        table.asked_for() if reading.columns else table.by_labels() or table.by_content()
-    )
-    return Layout(header, header.line + 1 if header else data[0].line, width, source, target)
+    if reading.columns:
+        return Layout(header, first_line, width, *table.asked_for())
+    source, target = table.by_labels() or table.by_content()
+    layout = Layout(header, first_line, width, source, target)
+    return layout if to_fill else replace(layout, codes=table.code_columns(source, target))
 
 
-def find_header(rows: Sequence[Row], reading: Reading, to_fill: bool = False) -> Row | None:
-    names = {name.casefold() for name in reading.column_names if name and not name.isdecimal()}
-    for row in rows[:_MOST_TITLE_ROWS]:
-        if names & {cell.casefold() for cell in row.cells} or is_header(
-            row.cells, reading.languages
-        ):
-            return row
-    for row in rows[: _MOST_TITLE_ROWS * to_fill]:
-        if columns_by_language(row.cells, reading.languages)[0] or 0 in map(role_of, row.cells):
-            return row
-    first, *rest = [row for row in rows if len(row.cells) > 1] or rows[:1]
-    if len(rest) > 1 and all(map(_LETTER.search, first.cells)):
-        for index in range(len(first.cells)):  # words above a column of numbers
-            if all(row.cell(index).isdecimal() for row in rest):
-                return first
-    return rows[0] if to_fill and rows[0].cells[0].casefold() in ("text", "id", "key") else None
+def _count_titles(rows: Sequence[Row], width: int) -> int:
+    """Without a header, a title is narrower than the table, or has a blank row after it."""
+    if rows[1:] and rows[0].cells[:3] == ["", "0", "1"]:  # pandas's header for unnamed columns
+        return 1
+    count = next((i for i, row in enumerate(rows) if row.filled > 1), 0)
+    is_narrow = all(len(row.cells) < width for row in rows[:count])
+    is_apart = count and rows[count].line > rows[count - 1].line + 1
+    return count if count <= MOST_TITLE_ROWS and (is_narrow or is_apart) else 0
 
 
 @dataclass(frozen=True)
@@ -119,17 +125,21 @@ class _Table:
         languages = self.reading.languages
         # A JSON key inside another is known by its own name.
         labels = [cell.rpartition(".")[2] or cell for cell in self.header.cells]
+        labels = [
+            "" if says_not_text(label) and self._holds_ids(i) else label
+            for i, label in enumerate(labels)
+        ]
         named = columns_by_language(labels, languages)
         unnamed = [i for i, label in enumerate(labels) if not language_of(label, languages)]
         sides = [named[s] or [i for i in unnamed if role_of(labels[i]) == s] for s in (0, 1)]
-        if len(labels) - len(unnamed) > 1 and not (named[0] and (named[1] or self.to_fill)):
-            absent = languages.tgt if named[0] else languages.src
-            raise self._unsettled(f"no column is labelled {absent}", OtherLanguagesError)
         for columns, code in zip(sides, (languages.src, languages.tgt), strict=True):
             if len(columns) > 1:
                 raise self._unsettled(f"several columns could be {code}")
         if self.to_fill and sides[0]:
             return sides[0][0], (sides[1] or [self.width])[0]
+        if not all(sides) and len(labels) > len(unnamed) + len(named[0] + named[1]):
+            absent = languages.tgt if sides[0] else languages.src
+            raise self._unsettled(f"no column is labelled {absent}", OtherLanguagesError)
         if not all(sides) or sides[0] == sides[1]:
             return None
         source, target = sides[0][0], sides[1][0]
@@ -138,7 +148,10 @@ class _Table:
         return source, target
 
     def by_content(self) -> tuple[int, int]:
-        texts = [index for index in range(self.width) if self._is_text(index)]
+        unlabelled = [
+            i for i in range(self.width) if not (self.header and says_not_text(self.header.cell(i)))
+        ]
+        texts = [index for index in unlabelled if self._is_text(index, self.to_fill)]
         if self.to_fill and len(texts) == 1:
             follows = texts[0] + 1
             is_free = (
@@ -151,11 +164,35 @@ class _Table:
             return found
         if self.header:
             raise self._unsettled("its header does not name the two languages")
-        if len(texts) == 2:
-            return self._in_order_of_name(*texts)
-        if self.width == 2 and (texts or not self.rows[1:]) and not self._is_numbering():
-            return self._in_order_of_name(0, 1)
+        # Glossaries and generated text may look like ids throughout.
+        if len(texts) == 2 or (self.width == 2 and self._holds_ids(0) == self._holds_ids(1)):
+            first, second = texts if len(texts) == 2 else (0, 1)
+            return (
+                (first, second)
+                if self.code_columns(first, second)
+                else self._in_order_of_name(first, second)
+            )
         raise self._unsettled(f"it has no header, and {len(texts)} column(s) of text")
+
+    def code_columns(self, source: int, target: int) -> tuple[int, int] | None:
+        """Two further columns of language codes belong to the two of text, in the same order."""
+        languages = self.reading.languages
+        found = [
+            index
+            for index in range(self.width)
+            if index not in (source, target)
+            and self.rows
+            and all(is_code(row.cell(index), languages) for row in self.rows)
+        ]
+        if len(found) != 2:
+            return None
+        roles = (
+            [role_of(re.sub("(?i)lang(uage)?", "", self.header.cell(i))) for i in found]
+            if self.header
+            else []
+        )
+        is_in_order = roles == [0, 1] if {*roles} == {0, 1} else source < target
+        return (found[0], found[1]) if is_in_order else (found[1], found[0])
 
     def _by_script(self, texts: list[int]) -> tuple[int, int] | None:
         guess = guess_for(self.reading.languages)
@@ -174,28 +211,33 @@ class _Table:
             log.info("%s: going by its name, %s comes first", self.name, languages.tgt)
             return second, first
         if named and named != (canonical(languages.src), canonical(languages.tgt)):
-            raise self._unsettled(f"its name says {'-'.join(named)}", OtherLanguagesError)
+            raise self._unsettled(f"its name says {'-'.join(named)}")
         return first, second
 
     def _cells(self, index: int) -> list[str]:
         return [row.cell(index) for row in self.rows if row.cell(index)]
 
-    def _is_text(self, index: int) -> bool:
-        cells = self._cells(index)
-        wordy = [cell for cell in cells if _LETTER.search(cell) and not _IDENTIFIER.fullmatch(cell)]
-        if 2 * len(wordy) < len(self.rows):
+    def _wordy(self, index: int) -> int:
+        return sum(
+            bool(_LETTER.search(c)) and not _IDENTIFIER.fullmatch(c) for c in self._cells(index)
+        )
+
+    def _holds_ids(self, index: int) -> bool:
+        return 2 * self._wordy(index) < len(self._cells(index))
+
+    def _is_text(self, index: int, must_be_full: bool) -> bool:
+        cells, wordy = self._cells(index), self._wordy(index)
+        if self._holds_ids(index) or (2 if must_be_full else 10) * wordy < len(self.rows):
             return False
-        is_boilerplate = len({cell[:_SHARED_START] for cell in cells}) == 1 or 4 * len(
-            set(cells)
-        ) <= len(cells)
-        return self.width == 2 or len(cells) < 2 or not is_boilerplate or self._all_repeat()
-
-    def _all_repeat(self) -> bool:
-        return 2 * len({tuple(row.cells) for row in self.rows}) <= len(self.rows)
-
-    def _is_numbering(self) -> bool:
-        return any(
-            cells and not any(map(_LETTER.search, cells)) for cells in map(self._cells, (0, 1))
+        if self.width == 2 or (len(cells) < 2 and not is_code(cells[0], self.reading.languages)):
+            return True
+        if all(is_code(cell, self.reading.languages) for cell in cells):
+            return False
+        is_boilerplate = len({c[:_SHARED_START] for c in cells}) == 1 or 4 * len(set(cells)) <= len(
+            cells
+        )
+        return not is_boilerplate or 2 * len({tuple(row.cells) for row in self.rows}) <= len(
+            self.rows
         )
 
     def _unsettled(

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from doppio.corpus.formats.columns import SAMPLE_ROWS, Row, find_header
+from doppio.corpus.formats.headers import SAMPLE_ROWS, Row, find_header
 from doppio.corpus.formats.tables import read_table, tidy
 from doppio.corpus.input_file import InputFile
 from doppio.corpus.pairs import Pair

@@ -12,7 +12,7 @@ from doppio.corpus.pairs import unwrap
 _AROUND_TEXT = ("g", "pc", "hi")
 _OPENING, _CLOSING = ("bpt", "bx", "sc"), ("ept", "ex", "ec")
 _NOTES = ("sm", "em")
-_NATIVE = re.compile(r"</?[A-Za-z][^<>]{0,200}>|\{\w{0,30}\}|%(?:\d\$)?[sd]")
+_NATIVE = re.compile(r"</?[A-Za-z][^<>]{0,200}>|\{\w{1,30}\}|%(?:\d\$)?[sd]")
 
 
 class InlineTags:
@@ -26,6 +26,7 @@ class InlineTags:
         """No tag is used that the text `taken` already holds."""
         self._keeps_native = keeps_native
         self._numbers: dict[tuple[str, str], int] = {}
+        self._openings: dict[str, str] = {}
         self._first = max(map(int, re.findall(r"</?[gx](\d{1,6})/?>", taken)), default=0) + 1
         self.elements: dict[str, tuple[Element, str]] = {}  # by tag: its start, end or whole
 
@@ -63,8 +64,12 @@ class InlineTags:
 
     def _tag(self, form: str, element: Element, part: str, seen: Counter[str]) -> str:
         attributes = element.attributes
-        names = ("rid", "startRef", "id", "i", "x")
+        names = ("rid", "startRef", "id", "x", "i")
         identity = next((attributes[name] for name in names if name in attributes), "")
+        if "i" in attributes:  # in TMX, x is the same across languages, and i joins the two ends
+            if element.tag == "ept":
+                identity = self._openings.get(attributes["i"], identity)
+            self._openings[attributes["i"]] = identity
         seen[form + identity] += 1  # elements without an id, or with one id, go by their order
         key = form.strip("</")[0], f"{identity} {seen[form + identity]}"
         tag = form.format(self._numbers.setdefault(key, self._first + len(self._numbers)))

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from doppio.corpus.formats.columns import SAMPLE_ROWS, Row, find_layout
+from doppio.corpus.formats.columns import find_layout
+from doppio.corpus.formats.headers import SAMPLE_ROWS, Row
 from doppio.corpus.formats.tables import read_table
 from doppio.corpus.input_file import InputFile
 from doppio.corpus.pairs import Pair, unwrap
-from doppio.corpus.reading import NotACorpusError, Reading
+from doppio.corpus.reading import NotACorpusError, OtherLanguagesError, Reading
 from doppio.errors import DoppioError
 
 _FORM = "JSONL has one whole object on each line; `jq -c '.[]'` makes that from a JSON array."
@@ -20,31 +21,40 @@ _FORM = "JSONL has one whole object on each line; `jq -c '.[]'` makes that from 
 def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
     records = _records(file, reading)
     sample = list(islice(records, SAMPLE_ROWS))
-    keys = list(dict.fromkeys(key for _, record in sample for key in record))
-    if not keys:
-        return
-    if all(map(str.isdecimal, keys)):  # arrays, not objects
+    if all(key.isdecimal() for _, record in sample for key in record):  # arrays, not objects
         rows = (
             Row(line, [_texts(v)[0] for v in each.values()])
             for line, each in chain(sample, records)
         )
         yield from read_table(rows, str(file), reading)
         return
-    sample_rows = [Row(line, [_texts(each.get(key))[0] for key in keys]) for line, each in sample]
-    layout = find_layout(sample_rows, str(file), reading, header=Row(0, keys))
-    source_key, target_key = keys[layout.source], keys[layout.target]
+    while True:  # in a file of many pairs, ours may come late
+        keys = list(dict.fromkeys(key for _, record in sample for key in record))
+        try:
+            sample_rows = [_as_row(line, record, keys) for line, record in sample]
+            layout = find_layout(sample_rows, str(file), reading, header=Row(0, keys))
+            break
+        except OtherLanguagesError:
+            reading.skipped["not in both languages"] += len(sample)
+            if not (sample := list(islice(records, SAMPLE_ROWS))):
+                raise
     for line, record in chain(sample, records):
-        if source_key not in record or target_key not in record:
-            absent = target_key if source_key in record else source_key
-            if f"no {absent}" not in reading.skipped:
-                reading.warn(
-                    "absent key",
-                    f"{file}, line {line}: it has no {absent!r}; such lines are skipped",
-                )
-            reading.skipped[f"no {absent}"] += 1
+        sides = layout.sides(_as_row(line, record, keys if layout.codes else []), reading.languages)
+        absent = [keys[side] for side in sides or () if keys[side] not in record]
+        if absent and f"no {absent[0]}" not in reading.skipped:
+            reading.warn(
+                "absent key",
+                f"{file}, line {line}: it has no {absent[0]!r}; such lines are skipped",
+            )
+        if absent or not sides:
+            reading.skipped[f"no {absent[0]}" if absent else "not in both languages"] += 1
             continue
-        target, *others = _texts(record[target_key])
-        yield Pair(_texts(record[source_key])[0], target, f"{file}:{line}", tuple(others))
+        target, *others = _texts(record[keys[sides[1]]])
+        yield Pair(_texts(record[keys[sides[0]]])[0], target, f"{file}:{line}", tuple(others))
+
+
+def _as_row(line: int, record: dict[str, Any], keys: list[str]) -> Row:
+    return Row(line, [_texts(record.get(key))[0] for key in keys])
 
 
 def _records(file: InputFile, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:

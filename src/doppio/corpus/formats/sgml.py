@@ -16,7 +16,7 @@ from doppio.lines import MAX_LINE_CHARACTERS
 
 _START = re.compile(r"\s*(<[?!][^>]*>\s*)*<(srcset|refset|tstset|mteval)\b", re.IGNORECASE)
 _TAG = re.compile(r"<(/seg|seg|doc|srcset|refset|tstset)(\s[^<>]*)?>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'/]+))""")
+_ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'/]+))""")
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 

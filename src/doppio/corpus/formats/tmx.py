@@ -40,6 +40,19 @@ def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
             f"{name} has no unit in both {reading.languages.src} and {reading.languages.tgt} "
             f"(found: {found}). Check --src and --tgt."
         )
+    for code, tags in zip(
+        (reading.languages.src, reading.languages.tgt),
+        zip(*filter(None, choices.values()), strict=True),
+        strict=False,
+    ):
+        if all(
+            any(closeness(tag, script) > 1 for tag in tags) for script in ("zh-Hans", "zh-Hant")
+        ):
+            reading.warn(
+                "several varieties",
+                f"{name}: {code} takes both simplified and traditional Chinese. "
+                "To keep one, name zh_Hans or zh_Hant",
+            )
     if units > pairs:
         reading.skipped["not in both languages"] += units - pairs
 

@@ -14,6 +14,7 @@ from doppio.corpus.reading import OtherLanguagesError, Reading
 
 UNIT_TAGS = ("trans-unit", "unit")
 UNTRANSLATED_STATES = ("new", "needs-translation", "initial")
+_MEMOQ_DRAFTS = ("NotStarted", "MachineTranslated", "AssembledFromFragments", "Rejected")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,34 @@ class Segment:
     def state(self) -> str:
         holder = self.target if self.is_version_1 else self.element
         return holder.attributes.get("state", "") if holder else ""
+
+    def tool_note(self, mark: Element) -> Element | None:
+        """Where Trados keeps the state of one of the unit's sentences."""
+        notes = self.element.child("seg-defs")
+        found = (
+            (
+                n
+                for n in notes.children("seg")
+                if n.attributes.get("id") == mark.attributes.get("mid")
+            )
+            if notes
+            else ()
+        )
+        return next(iter(found), None)
+
+    def is_draft(self, mark: Element) -> bool:
+        note = self.tool_note(mark)
+        return (
+            self.state in UNTRANSLATED_STATES
+            or self.state.startswith("needs-")
+            or self.element.attributes.get("mq:status") in _MEMOQ_DRAFTS
+            or bool(note and note.attributes.get("conf", "").startswith(("Draft", "Rejected")))
+        )
+
+    def is_locked(self, mark: Element) -> bool:
+        note = self.tool_note(mark)
+        by_memoq = self.element.attributes.get("mq:locked") in ("locked", "true")
+        return by_memoq or bool(note and note.attributes.get("locked") == "true")
 
     @property
     def tags(self) -> tuple[str, str]:
@@ -66,6 +95,19 @@ def sentence_marks(element: Element | None) -> dict[str, Element]:
             is_sentence = each.tag == "mrk" and each.attributes.get("mtype") == "seg"
             marks |= {each.attributes.get("mid", ""): each} if is_sentence else sentence_marks(each)
     return marks
+
+
+def is_untranslated(segment: Segment, source: Element, target: Element | None) -> bool:
+    """For the segment's own source and target, or for those of one of its sentences."""
+    if target is None or not InlineTags().render(target):
+        return True
+    if source.text().strip() and not target.text().strip():
+        return True  # only the tags were copied
+    is_new = (
+        segment.state in UNTRANSLATED_STATES
+        or segment.element.attributes.get("mq:status") == "NotStarted"
+    )
+    return is_new and target.text() == source.text()
 
 
 def fits(tags: tuple[str, str], src: str, tgt: str) -> bool:
@@ -105,16 +147,19 @@ def _texts(segment: Segment, reading: Reading) -> Iterator[tuple[str, str]]:
         sentence_marks(segment.target),
     )
     parts = [(segment.source, segment.target)]
-    if len(sources) > 1 and sources.keys() == targets.keys():
-        parts = [(sources[key], targets[key]) for key in sources]
+    if sources and sources.keys() == targets.keys():
+        has_more_text = (
+            len(sources) == 1 and segment.source.text() != next(iter(sources.values())).text()
+        )
+        parts = parts if has_more_text else [(sources[key], targets[key]) for key in sources]
     for source, target in parts:
         inline = InlineTags()
         texts = inline.render(source), inline.render(target) if target else ""
         if not segment.is_translatable:
             reading.skipped["not to be translated"] += 1
-        elif not texts[1] or (segment.state in UNTRANSLATED_STATES and texts[0] == texts[1]):
+        elif is_untranslated(segment, source, target):
             reading.skipped["untranslated"] += 1
-        elif segment.state in UNTRANSLATED_STATES or segment.state.startswith("needs-"):
+        elif segment.is_draft(source):
             reading.skipped["fuzzy"] += 1
         else:
             yield texts

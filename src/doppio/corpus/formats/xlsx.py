@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
-from doppio.corpus.formats.columns import Row
-from doppio.corpus.formats.tables import read_table
+from doppio.corpus.formats.headers import SAMPLE_ROWS, Row, find_header
+from doppio.corpus.formats.tables import read_table, tidy
 from doppio.corpus.input_file import InputFile
 from doppio.corpus.pairs import Pair
 from doppio.corpus.reading import NotACorpusError, Reading
 from doppio.errors import DoppioError
 from doppio.lines import MAX_LINE_CHARACTERS
 
+_ERRORS = ("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!")
+_ESCAPED = re.compile("_x(00[01][0-9A-F])_")  # how Excel stores a control character
 _MAX_STRINGS_BYTES = 512 << 20  # a workbook's table of strings has to be in memory
 
 
@@ -37,9 +41,12 @@ def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
         if hidden := len(book.worksheets) - len(sheets):
             reading.skipped["hidden sheets"] += hidden
         has_pairs = False
-        for sheet in sheets:
+        headed = [_has_header(sheet, file, reading) for sheet in sheets]
+        for sheet, is_headed in zip(sheets, headed, strict=True):
             name = f"{file}[{sheet.title}]"
             try:
+                if is_headed is False and any(headed) and not reading.columns:
+                    raise NotACorpusError(f"{name} has no header, as other sheets do. Add one.")
                 for pair in read_table(_rows(sheet, file, name), name, reading):
                     has_pairs = True
                     yield pair
@@ -49,6 +56,12 @@ def read(file: InputFile, reading: Reading) -> Iterator[Pair]:
         raise faults[-1]
     for fault in faults:
         reading.warn("passed over", f"passed over: {fault}")
+
+
+def _has_header(sheet: Any, file: InputFile, reading: Reading) -> bool | None:
+    """None for an empty sheet."""
+    sample = list(islice(tidy(_rows(sheet, file, str(file))), SAMPLE_ROWS))
+    return find_header(sample, reading) is not None if sample else None
 
 
 def _rows(sheet: Any, file: InputFile, name: str) -> Iterator[Row]:
@@ -71,7 +84,7 @@ def _rows(sheet: Any, file: InputFile, name: str) -> Iterator[Row]:
 
 def _text(value: object) -> str:
     if isinstance(value, str):
-        return value.replace("_x000D_", "")  # how Excel stores the CR of a line break
+        return "" if value in _ERRORS else _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
     return "" if value is None else str(value)
 
 

@@ -20,7 +20,8 @@ _MAX_RECORD_BYTES = 2 * MAX_LINE_CHARACTERS
 _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0{0,4}(?i:[0-8bcef]|1[0-9a-f])|0{0,4}(?:[0-8]|1[124-9]|2\d|3[01]));"
 )
-_LONGEST_REFERENCE = 12
+_TWO_HALVES = re.compile(r"&#x(D[89AB][0-9A-F]{2});&#x(D[C-F][0-9A-F]{2});", re.IGNORECASE)
+_LONGEST_REFERENCE = 16
 
 
 @dataclass(slots=True, eq=False)
@@ -66,6 +67,7 @@ def parse_records(
     held, blanked = "", 0
     for piece in pieces:
         text = held + piece
+        text = _TWO_HALVES.sub(_whole_character, text) if "&#" in text else text
         cut = text.find("&", max(0, len(text) - _LONGEST_REFERENCE))  # a reference may go on
         text, held = (text, "") if cut < 0 else (text[:cut], text[cut:])
         text, count = _FORBIDDEN.subn(lambda found: " " * len(found[0]), text)
@@ -77,6 +79,11 @@ def parse_records(
             "control characters",
             f"{name}: {blanked:,} control character(s), which XML forbids, are read as spaces",
         )
+
+
+def _whole_character(halves: re.Match[str]) -> str:
+    """Of the same length, so that all else keeps its place."""
+    return f"&#x{ord(bytes.fromhex(halves[1] + halves[2]).decode('utf-16-be')):012X};"
 
 
 class _Builder:

@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
+from dataclasses import replace
+
+from babel import UnknownLocaleError
+from babel.messages.plurals import get_plural
+
 from doppio.corpus.formats.catalogs import Header
 from doppio.corpus.formats.po import Entry, escape, parse_entries
 from doppio.corpus.language_facts import closeness
@@ -10,26 +17,29 @@ from doppio.translate.documents.document import Document, Edit, Filled, Translat
 
 
 def fill(document: Document, translate: Translate) -> Filled:
+    document = _as_catalog(document)
     lines, starts = document.lines()
     entries = list(parse_entries(lines, str(document.file), document.encoding))
-    header = Header.of(next(iter(entries), None), document.file.name)
     languages = document.reading.languages
-    if header.language and not (
-        closeness(header.language, languages.tgt) or closeness(header.language, languages.src)
-    ):
+    header = Header.of(next(iter(entries), None), document.file.name, languages)
+    # A catalog for English is often the template.
+    is_template = closeness(header.language, "en") and closeness(languages.src, "en")
+    if header.language and not (closeness(header.language, languages.tgt) or is_template):
         raise DoppioError(
             f"{document.file} is a catalog for {header.language}, and the model translates into "
             f"{languages.tgt}. Use another model, or mend the catalog's Language header."
         )
     entries = [entry for entry in entries if entry.strings["msgid"].strip()]
-    gaps = [(entry, key) for entry in entries for key in entry.strings if _is_gap(entry, key)]
-    translations = translate([_message(entry, key, header) for entry, key in gaps])
+    gaps = [gap for entry in entries for gap in _gaps(entry, header)]
+    translations = iter(
+        translate([_message(e, key, header) for e, _, keys in gaps for key in keys])
+    )
 
     edits = []
-    for (entry, key), translation in zip(gaps, translations, strict=True):
-        span = document.span(starts, entry.spans[key])
-        edits.append(Edit(*span, f'{key} "{escape(translation)}"'))
-    filled = {entry.line: entry for entry, _ in gaps}
+    for _, numbers, keys in gaps:
+        written = (f'{key} "{escape(next(translations))}"' for key in keys)
+        edits.append(Edit(*document.span(starts, numbers), document.line_end.join(written)))
+    filled = {entry.line: entry for entry, *_ in gaps}
     for entry in filled.values():
         if entry.flags_line and not entry.is_fuzzy:
             at = document.text.index("#,", starts[entry.flags_line - 1]) + 2
@@ -40,8 +50,27 @@ def fill(document: Document, translate: Translate) -> Filled:
     return Filled(edited(document.text, edits), len(filled), len(entries) - len(filled))
 
 
-def _is_gap(entry: Entry, keyword: str) -> bool:
-    return keyword.startswith("msgstr") and not entry.strings[keyword]
+def _as_catalog(document: Document) -> Document:
+    """Fill in what a template's header leaves open, without which gettext cannot load it."""
+    language = document.reading.languages.tgt.replace("-", "_")
+    header, *rest = re.split(r"(\n[ \t\r]*\n(?=#|msg))", document.text, maxsplit=1)
+    header = header.replace("charset=CHARSET", f"charset={document.encoding}")
+    header = re.sub(r'(?<="Language:) *(?=\\n)', f" {language}", header)
+    with contextlib.suppress(UnknownLocaleError, ValueError):
+        header = header.replace(
+            "nplurals=INTEGER; plural=EXPRESSION;", get_plural(language).plural_forms
+        )
+    return replace(document, text="".join([header, *rest]))
+
+
+def _gaps(entry: Entry, header: Header) -> list[tuple[Entry, range, list[str]]]:
+    """The lines to replace, and the keywords to write there."""
+    keywords = [keyword for keyword in entry.strings if keyword.startswith("msgstr")]
+    empty = [keyword for keyword in keywords if not entry.strings[keyword]]
+    if empty == keywords and "msgid_plural" in entry.strings and header.forms:
+        lines = range(entry.spans[empty[0]].start, entry.spans[empty[-1]].stop)
+        return [(entry, lines, [f"msgstr[{index}]" for index in range(header.forms)])]
+    return [(entry, entry.spans[keyword], [keyword]) for keyword in empty]
 
 
 def _message(entry: Entry, keyword: str, header: Header) -> str:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from doppio.corpus.formats.columns import SAMPLE_ROWS, Row, find_layout
+from doppio.corpus.formats.columns import find_layout
 from doppio.corpus.formats.delimited import csv_rows, find_separator, split_rows
-from doppio.corpus.formats.tables import tidy
-from doppio.errors import DoppioError
+from doppio.corpus.formats.headers import SAMPLE_ROWS, Row
+from doppio.corpus.formats.tables import most_cells, tidy, too_wide
 from doppio.translate.documents.document import Document, Edit, Filled, Translate, edited
 
 # What a spreadsheet would run as a formula. A plain number is harmless.
@@ -37,13 +37,9 @@ def _fill(document: Document, translate: Translate, separator: str, quotes: bool
     rows = [
         row for row in rows if row.line >= layout.first_line and row.cell(layout.source).strip()
     ]
-    if not reading.columns and (
-        wide := next((r for r in rows if any(r.cells[layout.width :])), None)
-    ):
-        raise DoppioError(
-            f"{name}, line {wide.line}: {len(wide.cells)} cells, where the table has "
-            f"{layout.width}. Mend that row, or name the columns with --columns."
-        )
+    widest = most_cells(sample, layout)
+    if not reading.columns and (wide := [row for row in rows if len(row.cells) > widest]):
+        raise too_wide(name, wide[0], layout)
     gaps = [row for row in rows if not row.cell(layout.target).strip()]
     cells = list(zip(gaps, translate([row.cell(layout.source) for row in gaps]), strict=True))
     if layout.header and layout.target >= len(layout.header.cells):

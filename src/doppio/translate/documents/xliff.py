@@ -9,19 +9,20 @@ from xml.sax.saxutils import escape
 from doppio.corpus.formats.inline import InlineTags
 from doppio.corpus.formats.xliff import (
     UNIT_TAGS,
-    UNTRANSLATED_STATES,
     Segment,
     fits,
+    is_untranslated,
     other_languages,
     segments_of,
     sentence_marks,
 )
 from doppio.corpus.formats.xml_records import Element, parse_records
 from doppio.translate.documents.document import Document, Edit, Filled, Translate, edited
+from doppio.translate.documents.markup import Markup, set_attributes
 
-_START_TAG = re.compile(rb"""<([^\s/>]+)(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
 _INLINE_TAG = re.compile(r"(</?[gx]\d+/?>)")
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+_IF_PRESENT = {"approved": "no", "mq:status": "MachineTranslated"}
 _REVIEW_2 = {"state": "initial", "subState": "doppio:needs-review"}
 
 
@@ -34,10 +35,10 @@ def fill(document: Document, translate: Translate) -> Filled:
         found = dict.fromkeys(each.tags for each in segments)
         raise other_languages(name, found, languages, "Use a model for that pair.")
     ours = [each for each in ours if each.is_translatable and InlineTags().render(each.source)]
-    gaps = [_Gap(each) for each in ours if _is_untranslated(each)]
+    gaps = [gap for gap in map(_Gap, ours) if gap.texts]
     translations = iter(translate([text for gap in gaps for text in gap.texts]))
 
-    xml = _Markup(document.text.encode())
+    xml = Markup(document.text.encode())
     edits = [edit for gap in gaps for edit in gap.edits(xml, translations)]
     holders = {"file": "target-language", "xliff": "trgLang"}
     unstated = {
@@ -52,107 +53,75 @@ def fill(document: Document, translate: Translate) -> Filled:
     return Filled(edited(xml.content, edits).decode(), len(gaps), len(ours) - len(gaps))
 
 
-def _is_untranslated(segment: Segment) -> bool:
-    if segment.target is None or not InlineTags().render(segment.target):
-        return True
-    if segment.source.text().strip() and not segment.target.text().strip():
-        return True  # only the tags were copied
-    return segment.state in UNTRANSLATED_STATES and segment.target.text() == segment.source.text()
-
-
-class _Markup:
-    """The file's own bytes for an element, so that what is copied stays as it was written."""
-
-    def __init__(self, content: bytes) -> None:
-        self.content = content
-
-    def start_tag(self, element: Element) -> re.Match[bytes]:
-        found = _START_TAG.match(self.content, element.start)
-        assert found is not None
-        return found
-
-    def inside(self, element: Element) -> tuple[int, int]:
-        tag = self.start_tag(element)
-        return tag.end(), tag.end() if tag[0].endswith(b"/>") else element.content_end
-
-    def end(self, element: Element) -> int:
-        tag = self.start_tag(element)
-        return (
-            tag.end()
-            if tag[0].endswith(b"/>")
-            else self.content.index(b">", element.content_end) + 1
-        )
-
-    def part(self, element: Element, which: str) -> bytes:
-        start = element.content_end if which == "end" else element.start
-        return self.content[
-            start : self.inside(element)[0] if which == "start" else self.end(element)
-        ]
-
-    def with_attributes(self, element: Element, values: dict[str, str]) -> Edit[bytes]:
-        tag = self.start_tag(element)
-        return Edit(*tag.span(), _set_attributes(tag[0], values))
-
-
-def _set_attributes(tag: bytes, values: dict[str, str]) -> bytes:
-    for name, value in values.items():
-        new = f' {name}="{value}"'.encode()
-        attributes = re.finditer(rb"""\s([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""", tag)
-        old = next((each for each in attributes if each[1] == name.encode()), None)
-        start, end = old.span() if old else (len(tag.rstrip(b"/>")),) * 2
-        tag = tag[:start] + new + tag[end:]
-    return tag
-
-
 class _Gap:
+    """What a segment lacks: its whole target, or some of its sentences, or nothing."""
+
     def __init__(self, segment: Segment) -> None:
         self.segment = segment
         self._source = segment.element.child("seg-source") or segment.source
-        self._parts = list(sentence_marks(self._source).values()) or [self._source]
-        self._inline = [InlineTags(taken=part.text()) for part in self._parts]
+        sources, targets = sentence_marks(self._source), sentence_marks(segment.target)
+        # Each source with the element that its translation goes in, if that is there already.
+        parts: list[tuple[Element, Element | None]] = []
+        if sources and sources.keys() == targets.keys():
+            parts = [
+                (s, targets[k])
+                for k, s in sources.items()
+                if is_untranslated(segment, s, targets[k])
+            ]
+        elif is_untranslated(segment, segment.source, segment.target):
+            parts = [(source, None) for source in sources.values() or [self._source]]
+        self._parts = [part for part in parts if not segment.is_locked(part[0])]
+        self._inline = [InlineTags(taken=source.text()) for source, _ in self._parts]
         preserves = segment.source.inherited("xml:space") == "preserve"
         self.texts = [
-            inline.render_exactly(part)
-            if preserves or "\n" not in part.text()
-            else inline.render(part)
-            for inline, part in zip(self._inline, self._parts, strict=True)
+            inline.render_exactly(source)
+            if preserves or "\n" not in source.text()
+            else inline.render(source)
+            for inline, (source, _) in zip(self._inline, self._parts, strict=True)
         ]
 
-    def edits(self, xml: _Markup, translations: Iterator[str]) -> Iterator[Edit[bytes]]:
+    def edits(self, xml: Markup, translations: Iterator[str]) -> Iterator[Edit[bytes]]:
         segment = self.segment
+        yield from self._marks_for_review(xml)
         start, end = xml.inside(self._source)
-        inner = []
-        for part, text, inline in zip(self._parts, self.texts, self._inline, strict=True):
-            first, last = xml.inside(part)
-            inner.append(
-                Edit(first - start, last - start, _as_xml(next(translations), text, inline, xml))
-            )
-        content = edited(xml.content[start:end], inner)
-
-        name = xml.start_tag(segment.source)[1].removesuffix(b"source") + b"target"
-        tag = (
-            xml.start_tag(segment.target)[0].replace(b"/>", b">")
-            if segment.target
-            else b"<%s>" % name
-        )
-        if space := segment.source.attributes.get("xml:space"):
-            tag = _set_attributes(tag, {"xml:space": space})
-        if not segment.is_version_1:
-            yield xml.with_attributes(segment.element, _REVIEW_2)
-        else:
-            tag = _set_attributes(tag, _REVIEW_1)
-            if segment.element.attributes.get("approved") == "yes":
-                yield xml.with_attributes(segment.element, {"approved": "no"})
-        target = b"%s%s</%s>" % (tag, content, name)
+        in_source = []
+        for (source, target), text, inline in zip(
+            self._parts, self.texts, self._inline, strict=True
+        ):
+            content = _as_xml(next(translations), text, inline, xml)
+            if target:
+                yield xml.with_content(target, content)
+            else:
+                first, last = xml.inside(source)
+                in_source.append(Edit(first - start, last - start, content))
+        review = _REVIEW_1 if segment.is_version_1 else {}
+        if segment.target and not in_source:
+            yield xml.with_attributes(segment.target, review)
+            return
+        content = edited(xml.content[start:end], in_source)
+        space = segment.source.attributes.get("xml:space")
+        attributes = ({"xml:space": space} if space else {}) | review
         if segment.target:
-            yield Edit(segment.target.start, xml.end(segment.target), target)
+            yield xml.with_content(segment.target, content, attributes)
         else:
+            name = xml.start_tag(segment.source)[1].removesuffix(b"source") + b"target"
             before = xml.content[max(0, segment.source.start - 200) : segment.source.start]
-            indent = before[len(before.rstrip()) :]
-            yield Edit(xml.end(self._source), xml.end(self._source), indent + target)
+            tag = before[len(before.rstrip()) :] + set_attributes(b"<%s>" % name, attributes)
+            yield Edit(
+                xml.end(self._source), xml.end(self._source), b"%s%s</%s>" % (tag, content, name)
+            )
+
+    def _marks_for_review(self, xml: Markup) -> Iterator[Edit[bytes]]:
+        element = self.segment.element
+        values = {} if self.segment.is_version_1 else dict(_REVIEW_2)
+        values |= {name: value for name, value in _IF_PRESENT.items() if name in element.attributes}
+        yield xml.with_attributes(element, values)
+        for source, _ in self._parts:
+            if note := self.segment.tool_note(source):
+                yield xml.with_attributes(note, {"conf": "Draft", "origin": "mt"})
 
 
-def _as_xml(translation: str, source: str, inline: InlineTags, xml: _Markup) -> bytes:
+def _as_xml(translation: str, source: str, inline: InlineTags, xml: Markup) -> bytes:
     pieces = _INLINE_TAG.split(re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", translation))
     places = [index for index, piece in enumerate(pieces) if piece in inline.elements]
     wanted = [tag for tag in _INLINE_TAG.findall(source) if tag in inline.elements]
