@@ -79,6 +79,15 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text)
 
 
+def append_text(path: Path, text: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8", newline="\n") as stream:
+            stream.write(text)
+    except OSError as error:
+        error.filename = str(path)  # a failed write() names no file
+        raise
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -97,6 +97,9 @@ class Budget(Group):
     max_epochs: int = Field(0, ge=0)
     max_minutes: float = Field(0.0, ge=0)
     min_steps: int = Field(0, ge=0)  # stretches max_epochs, where an epoch is very few steps
+    patience: int = Field(0, ge=0)  # validations in a row with no new best
+    dev_metric: Literal["bleu", "chrf", "loss"] = "bleu"  # says which checkpoint is the best
+    dev_lines: int = Field(200, ge=1)  # most lines translated at each validation
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -110,7 +113,7 @@ class RunSettings(Group):
 
     checkpoint_steps: int = Field(1000, ge=1)  # validation runs at each of these too
     checkpoint_seconds: float = Field(600.0, gt=0)  # extra checkpoints, only for resuming
-    keep_checkpoints: int = Field(20, ge=1)
+    keep_checkpoints: int = Field(20, ge=1)  # the best is kept as well
     report_steps: int = Field(50, ge=1)
     micro_batch_tokens: int = Field(0, ge=0)  # most on one device at a time; 0 is all that fit
     worker_timeout_seconds: float = Field(600.0, gt=0)  # for another worker to start or answer

@@ -10,10 +10,10 @@ from typing import Any
 from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import ExperimentFolder
-from doppio.schema import AS_IN_FORMAT_1
+from doppio.schema import AS_IN_FORMAT_1, Budget
 from doppio.settings import Settings, build_settings, flatten
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Ending:
     epochs: float
     minutes: float
     checkpoints: dict[str, int]  # the step of each file that averaging may use
+    best_step: int | None = None  # by dev_metric
+    stopped_early: bool = False  # patience ran out
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,8 @@ def refuse_other_run(
     if record.ending:
         old, new = record.settings.budget, settings.budget
         if (
-            0 < new.max_steps < record.ending.step
-            or 0 < new.max_epochs < int(record.ending.epochs)
-            or 0 < new.max_minutes < min(old.max_minutes or math.inf, record.ending.minutes)
+            _is_overspent(old, new, record.ending)
+            or _might_have_stopped_elsewhere(old, new, record.ending)
             or not experiment.has_checkpoints  # any other budget would start from nothing
         ):
             changes += _changes(flatten(old), flatten(new))
@@ -79,6 +80,34 @@ def refuse_other_run(
             f"({'; '.join(changes)}). Nothing was changed. Go back to the old values, or "
             "name a new experiment with --dir (and --data, if the data change)."
         )
+
+
+def _is_overspent(old: Budget, new: Budget, ending: Ending) -> bool:
+    return (
+        0 < new.max_steps < ending.step
+        or (0 < new.max_epochs < ending.epochs and new.min_steps < ending.step)
+        or 0 < new.max_minutes < min(old.max_minutes or math.inf, ending.minutes)
+    )
+
+
+def _might_have_stopped_elsewhere(old: Budget, new: Budget, ending: Ending) -> bool:
+    """Stricter or other early stopping can apply only to training that is still to come."""
+    limits = list(zip(_limits(old), _limits(new), strict=True))
+    if ending.stopped_early:
+        if any(now < before for before, now in limits):  # the rate would have fallen sooner
+            return True
+    elif any(now > before for before, now in limits):
+        return False
+    return new.patience > 0 and (
+        new.patience < (old.patience or math.inf)
+        or new.dev_metric != old.dev_metric
+        or (new.dev_lines != old.dev_lines and new.dev_metric != "loss")
+    )
+
+
+def _limits(budget: Budget) -> list[float]:
+    most = budget.max_steps, budget.max_epochs, budget.max_minutes
+    return [*(limit or math.inf for limit in most), budget.min_steps]
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

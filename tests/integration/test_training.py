@@ -134,7 +134,7 @@ def test_the_model_folder_is_the_mean_of_the_late_checkpoints(data, tmp_path):
     experiment = trained(data, tmp_path, **changes)
     assert metrics(experiment)[-1]["epoch"] == 1
     kept = sorted(experiment.checkpoints.glob("step-*"))
-    assert len(kept) == 4
+    assert len(kept) in (4, 5, 6)  # with the best, and the best before the decay
     export_model(data, experiment, small_settings(**changes, average_checkpoints=2))
     mean, first, second = (
         load_tensors(path)[0] for path in (experiment.model / "weights.safetensors", *kept[-2:])

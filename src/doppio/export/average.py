@@ -1,4 +1,4 @@
-"""Stage 6: averages the last checkpoints into a model folder."""
+"""Stage 6: averages the last checkpoints, or those around the best, into a model folder."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from doppio.export.model_folder import ModelFolder
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.records.manifest import Manifest
 from doppio.settings import Settings
-from doppio.tensors import Arrays, load_tensors
+from doppio.tensors import Arrays, DamagedFileError, load_tensors
 from doppio.text.lang import Lang
-from doppio.training_record import TrainingRecord
+from doppio.training_record import Ending, TrainingRecord
 
 log = logging.getLogger(__name__)
 
-_AVERAGED_FROM = 0.8  # of the last step; weights from earlier are too far away to help
+_NEAR = 0.8  # of the last or best step; weights from earlier are too far away to help
 
 
 def export_model(data: DataFolder, experiment: ExperimentFolder, settings: Settings) -> None:
@@ -31,14 +31,31 @@ def export_model(data: DataFolder, experiment: ExperimentFolder, settings: Setti
         raise DoppioError(
             f"{data.path} is not the data that {experiment.path} was trained on. Check --data."
         )
-    first = _AVERAGED_FROM * record.ending.step
-    late = [(name, step) for name, step in record.ending.checkpoints.items() if step >= first]
-    names, steps = zip(*late[-settings.export.average_checkpoints :], strict=True)
-    weights = average_weights([experiment.checkpoints / name for name in names])
+    weights, steps = _average_sound(experiment, record.ending, settings.export.average_checkpoints)
     body = record.settings.body
-    folder = ModelFolder(manifest.problem, body, settings.decoding, lang, weights, list(steps))
+    folder = ModelFolder(manifest.problem, body, settings.decoding, lang, weights, steps)
     folder.save(experiment.model)
     log.info("%s holds the average of step(s) %s", experiment.model, ", ".join(map(str, steps)))
+
+
+def _average_sound(
+    experiment: ExperimentFolder, ending: Ending, most: int
+) -> tuple[Arrays, list[int]]:
+    centre = (ending.stopped_early and ending.best_step) or ending.step
+    steps = {experiment.checkpoints / name: step for name, step in ending.checkpoints.items()}
+    usable = sorted(steps, key=lambda path: (abs(steps[path] - centre), steps[path]))
+    while usable:
+        near = [path for path in usable if centre - abs(steps[path] - centre) >= _NEAR * centre]
+        chosen = sorted(near[:most] or usable[:1], key=steps.__getitem__)
+        try:
+            return average_weights(chosen), [steps[path] for path in chosen]
+        except DamagedFileError as error:
+            log.warning("%s is damaged or missing, and is left out of the model", error.path)
+            usable.remove(error.path)
+    raise DoppioError(
+        f"{experiment.checkpoints} has no sound checkpoint to make a model of. Restore them from "
+        "a copy, or train again with --stage 5 --force true."
+    )
 
 
 def average_weights(checkpoints: Sequence[Path]) -> Arrays:

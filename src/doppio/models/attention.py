@@ -28,6 +28,10 @@ class Attention(Layer):
             Linear(width, width, part) for part in ("query", "key", "value", "out")
         )
 
+    def activations(self, length: int) -> int:
+        copies = 4 if self._dropout_rate else 2  # of the attention weights
+        return super().activations(length) + copies * self._heads * length
+
     def keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, length, width] -> twice [batch, heads, length, width / heads]."""
         return self._split(self.key(x)), self._split(self.value(x))

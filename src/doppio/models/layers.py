@@ -23,6 +23,10 @@ class Layer(keras.layers.Layer):  # type: ignore[misc]
             if not layer.built:
                 layer.build(None)
 
+    def activations(self, length: int) -> int:
+        """About how many numbers training holds for one position of a sequence this long."""
+        return sum(layer.activations(length) for layer in self._layers)
+
 
 def with_last_size(x: Tensor, like: Tensor, size: int) -> Tensor:
     """Reshape `x` to the leading dimensions of `like`."""
@@ -39,6 +43,9 @@ class Linear(Layer):
         self.kernel = self.add_weight(self._shape, "glorot_uniform", name="kernel")
         self.bias = self.add_weight(self._shape[1:], "zeros", name="bias")
 
+    def activations(self, length: int) -> int:
+        return 2 * self._shape[1]  # the result, and what an activation or dropout makes of it
+
     def call(self, x: Tensor) -> Tensor:
         # One matrix product over all positions; a batched one has a much slower gradient.
         rows = tf.reshape(x, [-1, self._shape[0]]) @ tf.cast(self.kernel, x.dtype)
@@ -53,6 +60,9 @@ class LayerNorm(Layer):
     def build(self, input_shape: Any = None) -> None:
         self.scale = self.add_weight((self._width,), "ones", name="scale")
         self.bias = self.add_weight((self._width,), "zeros", name="bias")
+
+    def activations(self, length: int) -> int:
+        return 3 * self._width
 
     def call(self, x: Tensor) -> Tensor:
         rows = tf.cast(tf.reshape(x, [-1, self._width]), tf.float32)

@@ -23,6 +23,9 @@ class SymbolModality(Layer):
         self.embedding = table("embedding")
         self.output_table = table("output_embedding") if self._own_output_table else self.embedding
 
+    def activations(self, length: int) -> int:
+        return 2 * self._feature.size + 8 * self._width  # as targets: the logits and their softmax
+
     def mask(self, ids: Tensor) -> Tensor:
         return tf.not_equal(ids, self._feature.pad_id)
 

@@ -6,10 +6,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doppio.progress import Progress
 from doppio.records.examples import Ids, Sequences, read_shards
 from doppio.records.manifest import Manifest, Shard
 
@@ -37,6 +39,16 @@ class Batch:
     tokens: int  # real target tokens
 
 
+class Shape(NamedTuple):
+    rows: int
+    source_length: int
+    target_length: int
+
+    @property
+    def length(self) -> int:
+        return max(self.source_length, self.target_length)
+
+
 def bucket_lengths(lengths: _Indexes) -> _Indexes:
     """Round each length up to one of 8, 16, 24, 32, 48, 64, 96, 128, 192, ..."""
     unit = 2 ** np.maximum(3, np.ceil(np.log2(lengths)).astype(np.int64) - 2)
@@ -62,6 +74,41 @@ class Batcher:
         """Yield each batch with the position after it."""
         for epoch in itertools.count(start.epoch):
             yield from self._epoch(seed, start if epoch == start.epoch else Position(epoch))
+
+    def hardest_shapes(self, seed: int) -> list[Shape]:
+        """Of the whole first epoch: the most tokens, the most attention, the longest pair.
+
+        This reads every shard, so a damaged one is found before training starts.
+        """
+        windows = self._windows(np.random.RandomState([seed, 0]))
+        shapes: set[Shape] = set()
+        progress = Progress()
+        for done, window in enumerate(reversed(range(len(windows)))):  # the first stays loaded
+            progress.update(done / len(windows), "looking for the largest batch")
+            features = self._read(windows[window])
+            plan = self._plan(features, np.random.RandomState([seed, 0, window + 1]))
+            shapes.update(self._shape(features, chosen) for chosen in plan)
+        hardest = (
+            max(shapes, key=lambda s: (s.rows * (s.source_length + s.target_length), s)),
+            max(shapes, key=lambda s: (s.rows * s.length**2, s)),
+            max(shapes, key=lambda s: (s.length, s)),
+        )
+        return list(dict.fromkeys(hardest))
+
+    def stand_in(self, shape: Shape) -> Batch:
+        """A batch that needs as much memory as any real one of this shape."""
+        inputs, targets = self._problem.inputs, self._problem.targets
+        real = min(shape.target_length, -(-self._batch_tokens // shape.rows))
+        ids = np.full((shape.rows, shape.target_length), targets.pad_id, np.int32)
+        ids[:, :real] = targets.eos_id
+        sources = np.full((shape.rows, shape.source_length), inputs.eos_id, np.int32)
+        return Batch(sources, ids, shape.rows, shape.rows * real)
+
+    @property
+    def window_examples(self) -> int:
+        """The most that are in memory at a time."""
+        windows = self._windows(np.random.RandomState(0))
+        return max(map(len, windows)) * max(shard.examples for shard in self._shards)
 
     def _epoch(self, seed: int, start: Position) -> Iterator[tuple[Batch, Position]]:
         epoch = start.epoch
@@ -138,13 +185,16 @@ class Batcher:
         share = max(self._target_share.get(length, 1.0), 1 / _MAX_PADDED)
         return max(1, int(self._batch_tokens / (share * length)))
 
+    def _shape(self, features: dict[str, Sequences], chosen: _Indexes) -> Shape:
+        widths = [int(features[name].lengths[chosen].max()) for name in ("inputs", "targets")]
+        if not self._fixed_shapes:
+            return Shape(len(chosen), *widths)
+        length = int(bucket_lengths(np.array(widths)).max())
+        return Shape(self._rows(length), length, length)
+
     def _batch(self, features: dict[str, Sequences], chosen: _Indexes) -> Batch:
         sources, targets = features["inputs"], features["targets"]
-        rows = len(chosen)
-        widths = [int(side.lengths[chosen].max()) for side in (sources, targets)]
-        if self._fixed_shapes:
-            length = int(bucket_lengths(np.array(widths)).max())
-            rows, widths = self._rows(length), [length, length]
+        rows, *widths = self._shape(features, chosen)
         return Batch(
             sources.padded(chosen, (rows, widths[0]), self._problem.inputs.pad_id),
             targets.padded(chosen, (rows, widths[1]), self._problem.targets.pad_id),

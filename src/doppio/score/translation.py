@@ -38,6 +38,17 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
     }
 
 
+def score_lines(
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str
+) -> dict[str, float]:
+    """BLEU and chrF of one line or more. Each of `references` is as long as `hypotheses`."""
+    metrics = {"bleu": _bleu_for(language), "chrf": CHRF()}
+    return {
+        name: round(metric.corpus_score(hypotheses, references).score, 4)
+        for name, metric in metrics.items()
+    }
+
+
 def _bleu_for(language: str) -> BLEU:
     with contextlib.suppress(RuntimeError):
         return BLEU(trg_lang=canonical(language))

@@ -5,63 +5,117 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from doppio.tensors import Arrays, DamagedFileError, load_tensors, save_tensors
+import numpy as np
+
+from doppio.errors import DoppioError
+from doppio.tensors import (
+    NEWEST_FORMAT,
+    Arrays,
+    DamagedFileError,
+    load_tensors,
+    remove_leftovers,
+    save_tensors,
+)
 from doppio.train.state import State
 
 log = logging.getLogger(__name__)
 
 _SUFFIX = ".safetensors"
+_RESUME, _BEFORE_DECAY = f"resume{_SUFFIX}", f"before-decay{_SUFFIX}"
+
+
+class Checkpoint(NamedTuple):
+    path: Path
+    arrays: Arrays
+    state: State
+
+
+class DivergedError(DoppioError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"training has diverged: {cause}. Earlier checkpoints are intact. "
+            "Try a lower learning rate in a new --dir, or precision=float32."
+        )
 
 
 class Checkpoints:
     """`step-N` files follow the step count, and only they are averaged. The other two only
-    serve resuming, so the result does not depend on when a run was stopped."""
+    serve resuming, so the result does not depend on when a run was stopped.
+
+    The best is a `step-N` file that the state names. So one rename stores the weights, the best
+    score and the patience together, and no kill can set them at odds.
+    """
 
     def __init__(self, folder: Path, keep: int) -> None:
         self._folder, self._keep = folder, keep
 
     def save_step(self, arrays: Arrays, state: State) -> None:
-        self._save(f"step-{state.step:08d}", arrays, state)
-        for name in list(self.steps())[: -self._keep]:
-            (self._folder / name).unlink()
-        (self._folder / f"resume{_SUFFIX}").unlink(missing_ok=True)
+        self._save(f"step-{state.step:08d}{_SUFFIX}", arrays, state)
+        if not state.skipped_in_a_row:  # or a diverging run would push out the good ones
+            self.prune(state)
 
     def save_for_resuming(self, arrays: Arrays, state: State) -> None:
-        self._save("resume", arrays, state)
+        self._save(_RESUME, arrays, state)
 
     def save_before_decay(self, arrays: Arrays, state: State) -> None:
-        self._save("before-decay", arrays, state)
+        self._save(_BEFORE_DECAY, arrays, state)
+
+    def prune(self, state: State) -> None:
+        """Remove what the step checkpoint of `state` has made needless."""
+        states = [state]
+        # A larger budget goes back to before the decay, and so to the best of that time.
+        before_decay = self._folder / _BEFORE_DECAY
+        if before_decay.exists() and (found := _if_sound(before_decay, notes_only=True)):
+            states.append(found.state)
+        bests = {each.best.step for each in states if each.best}
+        for name, step in list(self.steps().items())[: -self._keep]:
+            if step not in bests:
+                (self._folder / name).unlink()
+        (self._folder / _RESUME).unlink(missing_ok=True)
 
     def steps(self) -> dict[str, int]:
         """The step of each `step-N` file, oldest first."""
         paths = sorted(self._folder.glob(f"step-*{_SUFFIX}"))
         return {path.name: int(path.stem.removeprefix("step-")) for path in paths}
 
-    def choose(self, outgrown: Callable[[State], bool]) -> str | None:
-        """Name the newest checkpoint that is sound and fits the budget; set newer ones aside."""
-        paths = self._folder.glob(f"*{_SUFFIX}")
-        found = [(state, path) for path in paths if (state := _state_if_sound(path, quick=True))]
-        for state, path in sorted(found, key=lambda each: (each[0].step, each[1]), reverse=True):
+    def choose(self, outgrown: Callable[[State], bool]) -> Checkpoint | None:
+        """Load the newest checkpoint that is sound and fits the budget; set newer ones aside."""
+        remove_leftovers(self._folder)
+        paths = sorted(self._folder.glob(f"*{_SUFFIX}"))
+        found = [each for path in paths if (each := _if_sound(path, notes_only=True))]
+        found.sort(key=lambda each: (each.state.step, each.path), reverse=True)
+        for path, _, state in found:
             if outgrown(state):
                 (self._folder / "outgrown").mkdir(exist_ok=True)
                 path.replace(self._folder / "outgrown" / path.name)
                 log.debug("the budget has grown, so %s moves to outgrown/", path.name)
-            elif _state_if_sound(path, quick=False):
-                return path.name
+            elif whole := _if_sound(path, notes_only=False):
+                return whole
         return None
 
-    def load(self, name: str) -> tuple[Arrays, State]:
-        arrays, notes = load_tensors(self._folder / name)
-        return arrays, State.from_json(notes)
+    def load(self, name: str) -> Checkpoint:
+        return _load(self._folder / name, notes_only=False)
 
-    def _save(self, stem: str, arrays: Arrays, state: State) -> None:
-        save_tensors(self._folder / f"{stem}{_SUFFIX}", arrays, state.to_json())
+    def _save(self, name: str, arrays: Arrays, state: State) -> None:
+        for key, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise DivergedError(f"{key} is NaN or infinite at step {state.step}")
+        save_tensors(self._folder / name, arrays, state.to_json(), NEWEST_FORMAT)
 
 
-def _state_if_sound(path: Path, quick: bool) -> State | None:
+def _load(path: Path, notes_only: bool) -> Checkpoint:
+    arrays, notes = load_tensors(path, notes_only)
     try:
-        return State.from_json(load_tensors(path, notes_only=quick)[1])
+        return Checkpoint(path, arrays, State.from_json(notes))
+    except (KeyError, TypeError) as error:
+        raise DamagedFileError(path, error) from None
+
+
+def _if_sound(path: Path, notes_only: bool) -> Checkpoint | None:
+    try:
+        return _load(path, notes_only)
     except DamagedFileError:
         aside = path.replace(path.with_suffix(".damaged"))
         log.warning("%s is damaged and is not used; it is now named %s", path, aside.name)

@@ -15,8 +15,11 @@ from doppio.text.lang import Lang
 from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Placement, choose_device, make_strategy
 from doppio.train.loop import Loop
+from doppio.train.memory import claim_memory
+from doppio.train.memory_limits import spare_address_space
 from doppio.train.rendezvous import meet
 from doppio.train.schedule import Schedule
+from doppio.train.setup import Setup
 from doppio.training_record import TrainingRecord, refuse_other_run
 
 _LOST_WORKER = (
@@ -35,14 +38,20 @@ def train(
 ) -> None:
     """Only the chief writes to the experiment, apart from each worker's address."""
     placement = placement or Placement()
-    manifest = Manifest.load(data.manifest)
-    if Lang.load(data.lang).digest != manifest.lang_digest:
+    spare_address_space()
+    manifest, lang = Manifest.load(data.manifest), Lang.load(data.lang)
+    if lang.digest != manifest.lang_digest:
         raise DoppioError(
             f"{data.lang} is not the vocabulary that the shards in {data.records} were written "
             "with. Restore it, or run again from stage 3."
         )
     device = choose_device(settings.running, placement)
     checkpoints = Checkpoints(experiment.checkpoints, settings.running.keep_checkpoints)
+    schedule = Schedule(settings.training, settings.budget, manifest.examples("train"))
+    setup = Setup(
+        data, experiment, settings, manifest, lang, schedule, checkpoints, device, placement
+    )
+    limit = claim_memory(setup)
     record = TrainingRecord(settings, manifest.digest)
     timeout = settings.running.worker_timeout_seconds
 
@@ -51,7 +60,6 @@ def train(
         if placement.is_chief:
             held.enter_context(locked(experiment.training_lock, experiment.path))
             refuse_other_run(experiment, settings, manifest.digest)
-            schedule = Schedule(settings.training, settings.budget, manifest.examples("train"))
             newest = checkpoints.choose(schedule.outgrew)
             if newest is None and experiment.model.exists():
                 raise DoppioError(
@@ -59,10 +67,13 @@ def train(
                     f"the start would replace {experiment.model}. Move it, or use a new --dir."
                 )
             record.save(experiment)
-        team = meet(experiment.workers, placement.worker, device.mode, newest, timeout)
+        name = newest.path.name if newest else None
+        team = meet(experiment.workers, placement.worker, device.mode, name, timeout)
         try:
+            if team.checkpoint and not newest:
+                newest = checkpoints.load(team.checkpoint)
             with make_strategy(placement, team, timeout).scope():
-                loop = Loop(data, experiment, settings, device, placement, team.checkpoint)
+                loop = Loop(setup, limit, newest)
             ending = loop.finish()
         except _LOST_WORKER as error:
             if not team.addresses:
@@ -72,9 +83,10 @@ def train(
                 f"another worker has died or cannot be reached ({cause}). See their logs; "
                 "the same command resumes from the last checkpoint."
             ) from None
-        except tf.errors.ResourceExhaustedError:
+        except (tf.errors.ResourceExhaustedError, MemoryError):
             raise DoppioError(
-                "out of memory for the weights and the optimiser's state. "
+                "out of memory for the weights and the optimiser's state"
+                f"{f', under {limit}' if limit else ''}. "
                 "Give the job more memory, or use a smaller model."
             ) from None
         if ending and placement.is_chief:

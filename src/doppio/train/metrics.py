@@ -1,65 +1,87 @@
-"""`metrics.jsonl`, and the progress lines that go with it."""
+"""`metrics.jsonl`, and the progress line and TensorBoard events that follow it."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import logging
-import math
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from doppio.files import json_line, write_text
+from doppio.files import append_text, json_line, write_text
+from doppio.layout import ExperimentFolder
+from doppio.progress import Progress
+from doppio.train.events import Events
 from doppio.train.state import State
 
 log = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_LINES = 20
+_KEPT_EACH_STEP = 0.9  # of the running sums behind the progress line
 
 
 class Metrics:
-    def __init__(self, path: Path, examples_per_epoch: int) -> None:
-        self._path, self._examples_per_epoch = path, examples_per_epoch
-        self._loss = self._seconds = 0.0
-        self._tokens = 0
-        self._last_shown = -math.inf
+    def __init__(self, experiment: ExperimentFolder, examples_per_epoch: int, start: State) -> None:
+        """Reports after `start` are forgotten, since a resumed run takes those steps again."""
+        self._path, self._examples_per_epoch = experiment.metrics, examples_per_epoch
+        self._since_report, self._recent = _Sums(), _Sums()
+        self._progress = Progress(start.progress)
+        entries = [entry for entry in _read(self._path) if entry["step"] <= start.step]
+        write_text(self._path, "".join(map(json_line, entries)))
+        self._dev_bleu = next((e["dev_bleu"] for e in reversed(entries) if "dev_bleu" in e), None)
+        self._events = Events(experiment.path / "tensorboard", entries)
 
-    def forget_after(self, step: int) -> None:
-        """For a resumed run, which takes the later steps again."""
-        path, kept = self._path, []
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            with contextlib.suppress(ValueError):  # a kill can tear the last line
-                kept.append(json.loads(line))
-        write_text(path, "".join(json_line(each) for each in kept if each["step"] <= step))
+    def add(self, state: State, loss: float, tokens: int, seconds: float) -> None:
+        self._since_report.add(loss, tokens, seconds)
+        self._recent.add(loss, tokens, seconds, _KEPT_EACH_STEP)
+        recent = self._recent
+        line = f"step {state.step}, loss {recent.loss:.3f}, {recent.speed:,.0f} tokens/s"
+        if self._dev_bleu is not None:
+            line += f", dev BLEU {self._dev_bleu:.1f}"
+        self._progress.update(state.progress, line)
 
-    def add(self, loss: float, tokens: int, seconds: float) -> None:
-        self._loss += loss
-        self._tokens += tokens
-        self._seconds += seconds
-
-    def report(self, state: State, rate: float, dev_loss: float | None) -> None:
-        if not self._tokens:
+    def report(self, state: State, rate: float, dev_scores: Mapping[str, float]) -> None:
+        sums, self._since_report = self._since_report, _Sums()
+        if not sums.tokens:  # every update was skipped
             return
         entry = {
             "step": state.step,
             "epoch": round(state.examples / self._examples_per_epoch, 3),
             "seconds": round(state.seconds, 2),
-            "loss": round(self._loss / self._tokens, 5),
-            "tokens_per_second": round(self._tokens / self._seconds, 1),
+            "loss": round(sums.loss, 5),
+            "tokens_per_second": round(sums.speed, 1),
             "learning_rate": float(f"{rate:.5g}"),
+            **{f"dev_{name}": score for name, score in dev_scores.items()},
         }
-        line = (
-            f"{min(state.progress, 1):4.0%}  step {state.step}, epoch {entry['epoch']:.1f}, "
-            f"{entry['tokens_per_second']:,.0f} tokens/s, loss {entry['loss']:.3f}"
-        )
-        if dev_loss is not None and math.isfinite(dev_loss):
-            entry["dev_loss"] = round(dev_loss, 5)
-            line += f", dev loss {dev_loss:.3f}"
-        with self._path.open("a", encoding="utf-8") as stream:
-            stream.write(json_line(entry))
-        self._loss, self._tokens, self._seconds = 0.0, 0, 0.0
+        append_text(self._path, json_line(entry))
+        self._events.add(entry)
+        self._dev_bleu = dev_scores.get("bleu", self._dev_bleu)
+        if dev_scores:
+            scores = ", ".join(f"{name} {score:.3f}" for name, score in dev_scores.items())
+            log.debug("step %d: dev %s", state.step, scores)
 
-        if state.seconds - self._last_shown >= _SECONDS_BETWEEN_LINES or state.progress >= 1:
-            self._last_shown = state.seconds
-            log.info("%s", line)
-        else:
-            log.debug("%s", line)
+
+class _Sums:
+    def __init__(self) -> None:
+        self.tokens = self._loss = self._seconds = 0.0
+
+    def add(self, loss: float, tokens: int, seconds: float, kept: float = 1.0) -> None:
+        self._loss = kept * self._loss + loss
+        self.tokens = kept * self.tokens + tokens
+        self._seconds = kept * self._seconds + seconds
+
+    @property
+    def loss(self) -> float:
+        return self._loss / self.tokens
+
+    @property
+    def speed(self) -> float:
+        return self.tokens / self._seconds
+
+
+def _read(path: Path) -> list[dict[str, Any]]:
+    entries = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with contextlib.suppress(ValueError):  # a kill or a full disk can tear the last line
+            entries.append(json.loads(line))
+    return entries

@@ -35,6 +35,12 @@ class Schedule:
     def progress(self, state: State) -> float:
         return max(self.spent(state).values())
 
+    def is_out_of_patience(self, state: State) -> bool:
+        return 0 < self.budget.patience <= state.waited
+
+    def is_finished(self, state: State) -> bool:
+        return self.progress(state) >= 1 or self.is_out_of_patience(state)
+
     def is_decaying(self, state: State) -> bool:
         return 1 - self.progress(state) < self.settings.decay_fraction
 

@@ -5,7 +5,23 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from doppio.records.batches import Position
+from doppio.records.batches import Position, Shape
+
+
+@dataclass(frozen=True)
+class Best:
+    step: int
+    measure: str  # scores compare only if this is equal
+    rank: list[float]  # higher is better; a later entry breaks a tie
+
+
+@dataclass(frozen=True)
+class Cut:
+    """It decides dropout and rounding, so a resumed run keeps it for as long as it fits."""
+
+    micro_batches: int  # in each replica's share of a batch
+    chosen_for: str
+    hardest: list[Shape]  # so that resuming need not read the whole corpus again
 
 
 @dataclass
@@ -19,10 +35,18 @@ class State:
     loss_scale: float = 1.0
     finite_in_a_row: int = 0
     skipped_in_a_row: int = 0
+    best: Best | None = None
+    waited: int = 0  # validations since the best
+    cut: Cut | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> State:
-        return cls(**{**saved, "position": Position(**saved["position"])})
+        state = cls(**{**saved, "position": Position(**saved["position"])})
+        if best := saved.get("best"):
+            state.best = Best(**best)
+        if cut := saved.get("cut"):
+            state.cut = Cut(**{**cut, "hardest": [Shape(*each) for each in cut["hardest"]]})
+        return state

@@ -10,8 +10,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +27,6 @@ log = logging.getLogger(__name__)
 
 _IDS, _SEED = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([2], tf.int64)
 _NUMBER, _VECTOR = tf.TensorSpec([], tf.float32), tf.TensorSpec([None], tf.float32)
-Result = TypeVar("Result")
 
 
 class Update(NamedTuple):
@@ -51,8 +49,7 @@ class Stepper:
         self.replicas: int = self._strategy.num_replicas_in_sync
         local = len(self._strategy.extended.worker_devices) if self.replicas > 1 else 1
         self._own_replicas = range(worker * local, (worker + 1) * local)
-        most_tokens = settings.running.micro_batch_tokens or math.inf
-        self._cuts = max(1, math.ceil(self._settings.batch_tokens / self.replicas / most_tokens))
+        self.cuts = 1  # micro-batches in each replica's share
 
         def traced(function: Callable[..., Any], *signature: Any, xla: bool = False) -> Any:
             return tf.function(function, signature, autograph=False, jit_compile=xla)
@@ -75,64 +72,84 @@ class Stepper:
         votes: Callable[[], Sequence[float]],
     ) -> Update:
         """`votes` travel with the gradient, which lets the workers agree on when to stop."""
-        sums = self._fitting_memory(batch, lambda: self._summed_gradients(batch, step, loss_scale))
+        sums = self._fitting_memory(batch, step, loss_scale)
         loss, finite, totals = self._traced_apply(
             sums, tf.constant(votes(), tf.float32), share, loss_scale
         )
         return Update(float(loss) if finite else None, totals.numpy().tolist())
 
+    def rehearse(self, batch: Batch) -> None:
+        """Raise `cuts` until `batch` fits. No weight changes."""
+        self._fitting_memory(batch, 0, 1.0, most_cuts=2)  # the third needs no more than the second
+
     def cross_entropy(self, batches: Iterable[Batch]) -> float:
         """Per target token, in nats, with no dropout or smoothing. One device does it all."""
         loss = tokens = 0.0
         for batch in batches:
-            loss += self._fitting_memory(batch, partial(self._summed_loss, batch))
+            loss += self._summed_loss(batch)
             tokens += batch.tokens
         return loss / tokens if tokens else math.nan
 
-    def wait_for_others(self) -> None:
-        if self.replicas > len(self._own_replicas):
-            ones = self._spread([tf.ones([]) for _ in self._own_replicas])
-            self._strategy.reduce("sum", ones, axis=None)
+    def exchange(self, number: int) -> list[int]:
+        """Wait for all the workers, and return the number of each, the chief's first."""
+        local = len(self._own_replicas)
+        if self.replicas == local:
+            return [number]
+        own = [tf.one_hot(replica, self.replicas) * number for replica in self._own_replicas]
+        numbers = self._strategy.reduce("sum", self._spread(own), axis=None)
+        return [round(each) for each in numbers.numpy()[::local].tolist()]
 
-    def _fitting_memory(self, batch: Batch, compute: Callable[[], Result]) -> Result:
-        """No other worker is involved in `compute`, so each may cut its share as it needs."""
+    def _fitting_memory(
+        self, batch: Batch, step: int, loss_scale: float, most_cuts: int | None = None
+    ) -> list[Tensor]:
+        """No other worker is involved yet, so each may cut its share as it needs."""
         while True:
             try:
-                return compute()
+                return self._summed_gradients(batch, step, loss_scale, most_cuts)
             except tf.errors.ResourceExhaustedError:
-                if self._cuts * self.replicas >= batch.examples:
-                    raise DoppioError(
-                        f"out of memory, even for one pair of {batch.targets.shape[1]} tokens at "
-                        "a time. Give the job more memory, or use a smaller model or max_length."
-                    ) from None
-                self._cuts *= 2
-                log.warning(
-                    "out of memory; each update is now made of %d micro-batches", self._cuts
-                )
+                self.cuts = self._finer(self.cuts, batch)
+                if most_cuts is None:
+                    log.warning(
+                        "out of memory; each update is now made of %d micro-batches", self.cuts
+                    )
+
+    def _finer(self, cuts: int, batch: Batch) -> int:
+        if cuts * self.replicas >= len(batch.inputs):
+            length = max(batch.inputs.shape[1], batch.targets.shape[1])
+            raise DoppioError(
+                f"out of memory, even for one pair of {length} tokens at a time. "
+                "Give the job more memory, or use a smaller model or max_length."
+            ) from None
+        return 2 * cuts
 
     def _summed_loss(self, batch: Batch) -> float:
-        count = self._cuts * self.replicas
-        pieces = (self._piece(batch, index, count) for index in range(min(count, batch.examples)))
-        return sum(float(self._traced_loss(*piece)) for piece in pieces)
+        cuts = self.cuts  # a copy, since the dev set must have no say in the weights
+        while True:
+            count = cuts * self.replicas
+            pieces = (self._piece(batch, at, count) for at in range(min(count, batch.examples)))
+            try:
+                return sum(float(self._traced_loss(*piece)) for piece in pieces)
+            except tf.errors.ResourceExhaustedError:
+                cuts = self._finer(cuts, batch)
 
-    def _summed_gradients(self, batch: Batch, step: int, loss_scale: float) -> list[Tensor]:
+    def _summed_gradients(
+        self, batch: Batch, step: int, loss_scale: float, most_cuts: int | None
+    ) -> list[Tensor]:
         sums: list[Tensor] = []
-        for cut in range(self._cuts):
+        for cut in range(self.cuts)[:most_cuts]:
             indexes = [cut * self.replicas + replica for replica in self._own_replicas]
             if sums and indexes[0] >= batch.examples:
                 break
             pieces = [
                 (
-                    *self._piece(batch, index, self._cuts * self.replicas),
+                    *self._piece(batch, index, self.cuts * self.replicas),
                     tf.constant([self._settings.seed, step + (index << 40)], tf.int64),
                 )
                 for index in indexes
             ]
             vectors = self.traced_gradients(pieces, loss_scale)
-            for replica, total in enumerate(sums):
-                with tf.device(total.device):
-                    vectors[replica] += total
-            sums = vectors
+            sums = list(map(_add, sums, vectors)) if sums else vectors
+            del vectors  # as large as the weights
         return sums
 
     def _piece(self, batch: Batch, index: int, count: int) -> tuple[Tensor, Tensor]:
@@ -203,3 +220,8 @@ class Stepper:
 
         tf.cond(finite, apply, lambda: None)
         return loss, finite, votes
+
+
+def _add(total: Tensor, vector: Tensor) -> Tensor:
+    with tf.device(total.device):
+        return vector + total

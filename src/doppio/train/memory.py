@@ -1,0 +1,99 @@
+"""Chooses into how many micro-batches an update is cut, before the first one is made.
+
+A GPU says when it is out of memory, so it is enough to try. On a CPU the need is predicted first:
+a measurement would vary with the threads' timing, and the cut has to come out alike every time.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+
+from doppio.backend import tf
+from doppio.errors import DoppioError
+from doppio.models.model import SequenceModel
+from doppio.records.batches import Batcher, Shape
+from doppio.train.memory_limits import GB, Limit, hold_tensors_to, tightest_limit
+from doppio.train.setup import Setup
+from doppio.train.state import Cut
+from doppio.train.step import Stepper
+
+log = logging.getLogger(__name__)
+
+_FLOAT = 4  # bytes
+_BYTES_PER_EXAMPLE = 1024  # in a window, with the copies made while the next one is read
+# In sizes of the weights. Held throughout: they, two optimiser slots, a gradient and the sum of
+# gradients. Applying the sum takes some more, when the activations are gone.
+_HELD_COPIES, _APPLYING_COPIES = 5, 3
+_LENIENCE = 1.1  # towards a resumed run's cut, which a limit near the edge must not change
+
+
+def claim_memory(setup: Setup) -> Limit | None:
+    """None on a GPU. Call this before TensorFlow has run anything."""
+    if tf.config.get_visible_devices("GPU"):
+        return None
+    limit = tightest_limit(_BYTES_PER_EXAMPLE * setup.batcher("train").window_examples)
+    if limit.for_tensors <= 0:
+        raise DoppioError(
+            f"{limit} is too little for TensorFlow itself, which takes "
+            f"{(limit.size - limit.for_tensors) / GB:.1f} GB. Give the job more memory."
+        )
+    hold_tensors_to(limit)
+    return limit
+
+
+def plan_cut(
+    setup: Setup, model: SequenceModel, batches: Batcher, limit: Limit | None, earlier: Cut | None
+) -> Cut:
+    """Call this in the strategy's scope. `earlier` is the cut of the run that is resumed."""
+    training, most_tokens = setup.settings.training, setup.settings.running.micro_batch_tokens
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    purpose = f"{replicas} x {setup.device}, micro_batch_tokens={most_tokens}"
+    if earlier and earlier.chosen_for == purpose:
+        count, hardest, lenience = earlier.micro_batches, earlier.hardest, _LENIENCE
+    else:
+        count = math.ceil(training.batch_tokens / replicas / most_tokens) if most_tokens else 1
+        hardest, lenience = batches.hardest_shapes(training.seed), 1.0
+    if limit is None:
+        return Cut(count, purpose, hardest)
+
+    def need(count: int) -> int:
+        most = max(_need(setup, model, shape, count * replicas) for shape in hardest)
+        return most * max(setup.placement.gpus, 1)
+
+    first = count
+    while need(count) > lenience * limit.for_tensors:
+        if count * replicas >= max(shape.rows for shape in hardest):
+            total = limit.size - limit.for_tensors + need(count)
+            raise DoppioError(
+                f"this model needs about {total / GB:.1f} GB, even for one pair of "
+                f"{max(shape.length for shape in hardest)} tokens at a time, which is more than "
+                f"{limit}. Give the job more memory, or use a smaller model or max_length."
+            )
+        count *= 2
+    if count > first:
+        log.info("each update is made of %d micro-batches, to fit %s", count, limit)
+    return Cut(count, purpose, hardest)
+
+
+def confirm_cut(stepper: Stepper, batches: Batcher, cut: Cut) -> None:
+    """Try the hardest batches, and give all the workers the finest cut that any of them needs."""
+    stepper.cuts = cut.micro_batches
+    for shape in cut.hardest:
+        stepper.rehearse(batches.stand_in(shape))
+    stepper.cuts = max(stepper.exchange(stepper.cuts))
+    if stepper.cuts > cut.micro_batches:
+        log.info("each update is made of %d micro-batches, to fit the memory", stepper.cuts)
+
+
+def _need(setup: Setup, model: SequenceModel, shape: Shape, pieces: int) -> int:
+    """Bytes of tensors, erring high enough to cover the gaps between them."""
+    rows = math.ceil(shape.rows / pieces)
+    targets = rows * shape.target_length
+    if not setup.device.xla:  # padding then has no logits
+        real = math.ceil(setup.settings.training.batch_tokens / shape.rows)
+        targets = rows * min(real, shape.target_length)
+    activations = rows * shape.length * model.body.activations(shape.length)
+    activations += targets * model.target_modality.activations(shape.length)
+    weights: int = model.count_params()
+    return _FLOAT * (_HELD_COPIES * weights + max(int(activations), _APPLYING_COPIES * weights))

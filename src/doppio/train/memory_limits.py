@@ -1,0 +1,106 @@
+"""How much memory this process may use. What is free just now is never asked, since the weights
+would then depend on what other programs were doing."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import re
+import resource
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+MB, GB = 2**20, 2**30
+_PROGRAM = 1 * GB  # resident, beside the tensors: Python, TensorFlow and the traced graphs
+_GRAPHS = 640 * MB  # address space that they take after TensorFlow is imported
+_THREADS_PER_CORE, _USUAL_STACK = 3, 8 * MB
+_SHARE_OF_MACHINE = 0.9
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+_CGROUP_FILES = {"cgroup": ("memory.limit_in_bytes",), "cgroup2": ("memory.max", "memory.high")}
+
+
+class Limit(NamedTuple):
+    name: str
+    size: int
+    for_tensors: int
+
+    def __str__(self) -> str:
+        return f"{self.name} of {self.size / GB:.1f} GB"
+
+
+def tightest_limit(reserved: int) -> Limit:
+    """Call this before TensorFlow has run anything. `reserved` bytes are for the examples."""
+
+    def resident(name: str, size: int, usable: float = 1.0) -> Limit:
+        # Much of the program is files that the kernel can drop, so a small model always has room.
+        return Limit(name, size, max(int(usable * size) - _PROGRAM - reserved, size // 8))
+
+    page = os.sysconf("SC_PAGE_SIZE")
+    machine = page * os.sysconf("SC_PHYS_PAGES")
+    limits = [resident("the machine's memory", machine, _SHARE_OF_MACHINE)]
+    if size := cgroup_limit():
+        limits.append(resident("the cgroup's memory limit", size))
+    if size := _soft_limit(resource.RLIMIT_AS):
+        with contextlib.suppress(OSError):  # only Linux has /proc, and only it enforces this
+            mapped = page * int(Path("/proc/self/statm").read_bytes().split()[0])
+            stack = _soft_limit(resource.RLIMIT_STACK) or _USUAL_STACK
+            stacks = _THREADS_PER_CORE * len(os.sched_getaffinity(0)) * stack
+            left = size - mapped - stacks - _GRAPHS - reserved
+            limits.append(Limit("the address-space limit (ulimit -v)", size, left))
+    return min(limits, key=lambda limit: limit.for_tensors)
+
+
+def hold_tensors_to(limit: Limit) -> None:
+    """Make TensorFlow raise an error at the limit, where the kernel would kill without a word.
+
+    Its oneDNN allocator reads this once, when it is first used. The pool doubles as it grows, so
+    it would also take address space that threads and NumPy still need.
+    """
+    if "TF_MKL_ALLOC_MAX_BYTES" not in os.environ:
+        os.putenv("TF_MKL_ALLOC_MAX_BYTES", str(max(limit.for_tensors, 0)))
+
+
+def spare_address_space() -> None:
+    """glibc reserves 64 MB for each thread that allocates, up to eight times for each core."""
+    if _soft_limit(resource.RLIMIT_AS):
+        with contextlib.suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def cgroup_limit(process: Path = Path("/proc/self")) -> int | None:
+    """The lowest of the process's own group and those above it, in cgroups v1 or v2."""
+    sizes = []
+    with contextlib.suppress(OSError):
+        for path in _cgroup_files(process):
+            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                sizes.append(int(path.read_bytes()))
+    return min(sizes, default=None)
+
+
+def _cgroup_files(process: Path) -> Iterator[Path]:
+    groups = {}
+    for line in os.fsdecode((process / "cgroup").read_bytes()).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = PurePosixPath(group)
+    for line in os.fsdecode((process / "mountinfo").read_bytes()).split("\n")[:-1]:
+        where, _, what = line.partition(" - ")
+        kind = what.split(" ")[0]
+        if kind in groups:
+            root, mount = map(_unescape, where.split(" ")[3:5])
+            # A container may see only its own part of the tree.
+            own = groups[kind]
+            own = own.relative_to(root) if own.is_relative_to(root) else PurePosixPath()
+            for level in (own, *own.parents):
+                yield from (Path(mount, level, name) for name in _CGROUP_FILES[kind])
+
+
+def _unescape(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda found: chr(int(found[1], 8)), field)
+
+
+def _soft_limit(kind: int) -> int | None:
+    soft = resource.getrlimit(kind)[0]
+    return None if soft == resource.RLIM_INFINITY else soft

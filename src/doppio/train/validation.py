@@ -1,0 +1,122 @@
+"""Scores the live model on the dev set: its loss, and BLEU and chrF from real decoding."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from doppio.backend import tf
+from doppio.corpus.parallel import unequal_lengths
+from doppio.decode.search import BeamSearch
+from doppio.errors import DoppioError
+from doppio.files import json_line
+from doppio.layout import SplitFolder
+from doppio.lines import read_lines
+from doppio.models.model import SequenceModel
+from doppio.schema import DecodeSettings
+from doppio.score.translation import score_lines
+from doppio.text.lang import Lang
+from doppio.train.setup import Setup
+from doppio.train.step import Stepper
+from doppio.translate import Translator
+
+log = logging.getLogger(__name__)
+
+# Dev sets are not cleaned, and one runaway line could take all the memory or time.
+_LONGEST_PAIR, _LONGEST_LINE = 4, 16  # in tokens and in characters, times max_length
+_SAMPLE_SEED = 1  # not the `seed` setting, so that runs with different seeds can be compared
+# Searching for one sentence takes about the memory of training on this many tokens.
+_TOKENS_PER_SENTENCE, _MOST_SENTENCES = 16, 64
+
+
+@dataclass(frozen=True)
+class DevSample:
+    sources: list[str]
+    references: list[list[str]]  # for each file, one line per source
+
+    @classmethod
+    def draw(cls, split: SplitFolder, lang: Lang, most: int) -> DevSample:
+        source, targets = split.text(lang.src), split.references(lang.tgt)
+        sources, references = list(read_lines(source)), [list(read_lines(p)) for p in targets]
+        for path, lines in zip(targets, references, strict=True):
+            if len(lines) != len(sources):
+                raise unequal_lengths(source, path)
+        order = np.random.RandomState(_SAMPLE_SEED).permutation(len(sources)).tolist()
+        longest = _LONGEST_LINE * lang.max_length
+        chosen = [at for at in order if 0 < len(sources[at].strip()) <= longest][:most]
+        return cls([sources[at] for at in chosen], [[r[at] for at in chosen] for r in references])
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json_line([self.sources, self.references]).encode()).hexdigest()
+
+
+class Validator:
+    def __init__(self, setup: Setup, model: SequenceModel) -> None:
+        self._settings, self._lang = setup.settings, setup.lang
+        self._batches = setup.batcher("dev")
+        self._translator = Translator(BeamSearch(model), setup.lang, DecodeSettings(beam=1))
+        self._sample = _sample_if_any(setup)
+        self.metric = setup.settings.budget.dev_metric if self._sample else "loss"
+        self.measure: str = self.metric
+        if self._sample and self.metric != "loss":
+            self.measure += f" on {self._sample.digest[:16]}"
+
+    def scores(self, stepper: Stepper) -> dict[str, float]:
+        """`loss`, `bleu` and `chrf`, as far as they can be had."""
+        longest = _LONGEST_PAIR * self._lang.max_length
+        batches = self._batches.one_pass()
+        loss = stepper.cross_entropy(
+            b for b in batches if max(b.inputs.shape[1], b.targets.shape[1]) <= longest
+        )
+        scores = {"loss": round(loss, 5)} if math.isfinite(loss) else {}
+        if self._sample:
+            with _quiet():
+                lines = self._translate(self._sample.sources, stepper.cuts * stepper.replicas)
+                scores |= score_lines(lines, self._sample.references, self._lang.tgt)
+        return scores
+
+    def _translate(self, sources: list[str], micro_batches: int) -> list[str]:
+        tokens = self._settings.training.batch_tokens // micro_batches
+        batch = min(max(tokens // _TOKENS_PER_SENTENCE, 1), _MOST_SENTENCES)
+        while True:
+            try:
+                return self._translator.translate(sources, batch=batch)
+            except tf.errors.ResourceExhaustedError:
+                if batch == 1:
+                    raise
+                batch //= 2
+
+
+def _sample_if_any(setup: Setup) -> DevSample | None:
+    """A cluster may have been given the shards and the vocabulary alone."""
+    split, lang, budget = setup.data.split("dev"), setup.lang, setup.settings.budget
+    missing = [path for path in map(split.text, (lang.src, lang.tgt)) if not path.is_file()]
+    if not missing and (sample := DevSample.draw(split, lang, budget.dev_lines)).sources:
+        return sample
+    fault = f"{missing[0]} is missing" if missing else f"{split.path} has no line to translate"
+    if budget.patience and budget.dev_metric != "loss":
+        raise DoppioError(
+            f"{fault}, and patience needs it for dev_metric={budget.dev_metric}. "
+            "Restore the dev set, or use --set dev_metric=loss."
+        )
+    if setup.placement.is_chief:
+        log.warning("%s, so validation gives only the dev loss", fault)
+    return None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """An untrained model's empty lines, and the same long ones each time, are no news."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
