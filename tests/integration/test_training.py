@@ -1,41 +1,33 @@
-import json
 import os
 import shutil
 import signal
+from contextlib import nullcontext
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 from support import lines_of, prepare_data, small_settings, write_corpus
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from training_support import metrics, state_at, tensors_at, trained, unbroken_run
 
 from doppio.backend import keras, tf
 from doppio.errors import DoppioError
 from doppio.export.average import export_model
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.models.model import SequenceModel
-from doppio.records.batches import Batcher, Position
+from doppio.records.batches import Batcher, Position, Shape
 from doppio.records.manifest import Manifest
+from doppio.score.translation import score_files
 from doppio.tensors import load_tensors
+from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Device
-from doppio.train.job import train
+from doppio.train.memory import confirm_cut
 from doppio.train.schedule import Schedule
-from doppio.train.state import State
+from doppio.train.state import Cut, State
 from doppio.train.step import Stepper
-
-
-def trained(data, folder, **changes):
-    experiment = ExperimentFolder(folder)
-    train(data, experiment, small_settings(**changes))
-    return experiment
-
-
-def tensors_at(experiment, step):
-    arrays, _ = load_tensors(experiment.checkpoints / f"step-{step:08d}.safetensors")
-    return {name: array.tobytes() for name, array in arrays.items()}
-
-
-def metrics(experiment):
-    return [json.loads(line) for line in lines_of(experiment.metrics)]
+from doppio.training_record import Ending, TrainingRecord, refuse_other_run
+from doppio.translate import Translator
 
 
 def before_each_update(monkeypatch, action):
@@ -47,10 +39,9 @@ def before_each_update(monkeypatch, action):
     monkeypatch.setattr(Stepper, "update", wrapped)
 
 
-@pytest.fixture(scope="module")
-def straight(data, tmp_path_factory):
-    """20 steps with no interruption."""
-    return trained(data, tmp_path_factory.mktemp("straight"))
+@pytest.fixture
+def straight(data):
+    return unbroken_run(data)
 
 
 @pytest.fixture
@@ -72,9 +63,10 @@ def test_a_signal_saves_and_the_rerun_ends_with_the_same_weights(
     before_each_update(
         monkeypatch, lambda step: step == 11 and os.kill(os.getpid(), signal.SIGTERM)
     )
+    seldom = {"checkpoint_steps": 100}  # so this also shows that validation changes no weight
     with pytest.raises(DoppioError, match="stopped by SIGTERM and saved at step 12"):
-        trained(data, tmp_path)
-    assert tensors_at(trained(data, tmp_path), 20) == tensors_at(straight, 20)
+        trained(data, tmp_path, **seldom)
+    assert tensors_at(trained(data, tmp_path, **seldom), 20) == tensors_at(straight, 20)
 
 
 def test_a_larger_budget_goes_on_from_before_the_decay(data, straight, tmp_path, caplog):
@@ -84,6 +76,11 @@ def test_a_larger_budget_goes_on_from_before_the_decay(data, straight, tmp_path,
     assert "resuming from step 5" in caplog.text
     assert tensors_at(longer, 20) == tensors_at(straight, 20)
     assert [report["step"] for report in metrics(longer)] == [5, 10, 15, 20]
+    assert state_at(longer, 20).best == state_at(straight, 20).best
+    events = EventAccumulator(str(longer.path / "tensorboard"), purge_orphaned_data=False).Reload()
+    for tag, key in (("train/loss", "loss"), ("dev/bleu", "dev_bleu")):
+        shown = [(event.step, event.value) for event in events.Scalars(tag)]
+        assert shown == [(each["step"], pytest.approx(each[key])) for each in metrics(longer)]
 
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(data, straight, copy, caplog):
@@ -122,7 +119,7 @@ def test_other_data_or_a_replaced_vocabulary_is_refused(data, straight, tmp_path
 def test_nan_gradients_are_skipped_and_then_stop_the_run(data, tmp_path, monkeypatch):
     before_each_update(monkeypatch, lambda step: (step == 2 or step >= 10) and float("nan"))
     with pytest.raises(DoppioError, match="diverged: the 20 updates up to step 30"):
-        trained(data, tmp_path, max_steps=50, optimizer="adam")
+        trained(data, tmp_path, max_steps=50, optimizer="adam", keep_checkpoints=1, patience=2)
     experiment = ExperimentFolder(tmp_path)
     arrays, _ = load_tensors(experiment.checkpoints / "step-00000010.safetensors")
     assert arrays["optimizer/updates"] == 9
@@ -131,10 +128,11 @@ def test_nan_gradients_are_skipped_and_then_stop_the_run(data, tmp_path, monkeyp
 
 def test_the_model_folder_is_the_mean_of_the_late_checkpoints(data, tmp_path):
     changes = {"max_steps": 0, "max_epochs": 1, "checkpoint_steps": 1, "keep_checkpoints": 4}
+    changes |= {"dev_metric": "loss", "dev_lines": 1, "decay_fraction": 0.0}
     experiment = trained(data, tmp_path, **changes)
     assert metrics(experiment)[-1]["epoch"] == 1
     kept = sorted(experiment.checkpoints.glob("step-*"))
-    assert len(kept) in (4, 5, 6)  # with the best, and the best before the decay
+    assert len(kept) == 4
     export_model(data, experiment, small_settings(**changes, average_checkpoints=2))
     mean, first, second = (
         load_tensors(path)[0] for path in (experiment.model / "weights.safetensors", *kept[-2:])
@@ -172,6 +170,7 @@ def test_the_gpu_path_trains_on_a_cpu_with_dropout_and_loss_scaling(
     assert "float16, XLA" in caplog.text
     expected = metrics(straight)[-1]["dev_loss"]
     assert metrics(experiment)[-1]["dev_loss"] == pytest.approx(expected, rel=0.1)
+    assert metrics(experiment)[-1]["dev_chrf"] > 0
 
 
 @pytest.mark.parametrize(
@@ -183,6 +182,75 @@ def test_the_schedule_fits_whichever_limit_comes_first(budget):
     schedule = Schedule(settings.training, settings.budget, examples_per_epoch=200)
     shares = [schedule.share(State(n, 4 * n, 3.0 * n)) for n in (0, 4, 9, 40, 70, 100)]
     assert shares == pytest.approx([0.1, 0.5, 1, 1, 0.5, 0])
+
+
+def test_min_steps_stretches_the_epochs_and_a_larger_one_outgrows_the_decay():
+    def schedule(**budget):
+        settings = small_settings(**{"max_steps": 0, "max_epochs": 2, "min_steps": 100} | budget)
+        return Schedule(settings.training, settings.budget, examples_per_epoch=200)
+
+    assert not schedule().is_finished(State(99, 1980))
+    end = State(100, 2000, progress=1.0, decayed=True)
+    assert schedule().is_finished(end)
+    assert not schedule().outgrew(end)
+    assert not schedule(max_epochs=10).outgrew(end)  # which min_steps has reached anyway
+    assert schedule(max_epochs=11).outgrew(end)
+    assert schedule(min_steps=101).outgrew(end)
+
+
+STRETCHED = {"max_steps": 0, "max_epochs": 2, "min_steps": 100}
+PATIENT = {"max_steps": 500, "patience": 3}
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "refusal"),
+    [
+        (STRETCHED, {}, None),
+        (STRETCHED, {"min_steps": 200}, None),
+        (STRETCHED, {"min_steps": 0, "max_epochs": 3}, None),
+        (STRETCHED, {"min_steps": 99}, "min_steps 100 -> 99"),
+        (STRETCHED, {"patience": 3}, "patience 0 -> 3"),
+        (STRETCHED, {"patience": 3, "max_epochs": 50}, None),
+        (STRETCHED, {"dev_metric": "chrf"}, None),
+        (PATIENT, {}, None),
+        (PATIENT, {"patience": 4}, None),
+        (PATIENT, {"patience": 0}, None),
+        (PATIENT, {"max_steps": 900}, None),
+        (PATIENT, {"patience": 2}, "patience 3 -> 2"),
+        (PATIENT, {"max_steps": 101}, "max_steps 500 -> 101"),
+        (PATIENT, {"dev_metric": "loss"}, "dev_metric bleu -> loss"),
+        (PATIENT, {"dev_lines": 9}, "dev_lines 200 -> 9"),
+    ],
+)
+def test_a_finished_run_takes_only_budgets_that_lead_to_it_or_beyond(copy, old, change, refusal):
+    ending = Ending(100, 2.5, 1.0, {}, best_step=85, stopped_early=old is PATIENT)
+    TrainingRecord(small_settings(**old), "digest", ending).save(copy)
+    with pytest.raises(DoppioError, match=refusal) if refusal else nullcontext():
+        refuse_other_run(copy, small_settings(**old | change))
+
+
+def test_resuming_at_step_250000_reads_one_window_and_keeps_the_cut(data, copy, monkeypatch):
+    state = state_at(copy, 5)
+    state.step, state.position = 250_000, Position(16_000, 0, 3)
+    state.cut = replace(state.cut, micro_batches=3)
+    arrays, _ = load_tensors(copy.checkpoints / "step-00000005.safetensors")
+    Checkpoints(copy.checkpoints, 20).save_for_resuming(arrays, state)
+    plans, plan = [], Batcher._plan
+    monkeypatch.setattr(Batcher, "_plan", lambda *args: plans.append(args) or plan(*args))
+    monkeypatch.delattr(Batcher, "hardest_shapes")
+    trained(data, copy.path, max_steps=250_001)
+    assert len(plans) == 2  # one of the training set, and one of the dev set
+    assert state_at(copy, 250_001).cut.micro_batches == 3
+
+
+def test_dev_bleu_is_that_of_the_checkpoint_as_a_user_would_decode_it(data, copy, tmp_path):
+    export_model(data, copy, small_settings(average_checkpoints=1))
+    dev = data.split("dev")
+    lines = Translator.load(copy.model).translate(lines_of(dev.text("en")), beam=1)
+    (tmp_path / "hyp").write_text("".join(f"{line}\n" for line in lines))
+    scores, last = score_files(tmp_path / "hyp", [dev.text("de")], "de"), metrics(copy)[-1]
+    assert (last["dev_bleu"], last["dev_chrf"]) == (scores["bleu"], scores["chrf"])
+    assert scores["chrf"] > 0
 
 
 def test_a_batch_that_does_not_fit_is_cut_and_gives_the_same_gradient(data, caplog):
@@ -201,6 +269,10 @@ def test_a_batch_that_does_not_fit_is_cut_and_gives_the_same_gradient(data, capl
         return traced(pieces, scale)
 
     stepper.traced_gradients, most_rows = small_card, 3
+    batcher = Batcher(data.records, manifest, "train", 128, False)
+    confirm_cut(stepper, batcher, Cut(1, "", [Shape(20, 9, 9)]))
+    assert (stepper.cuts, len(applied)) == (8, 1)  # found with no update
+    stepper.cuts = 1
     stepper.update(batch, 0, 1.0, 1.0, lambda: [0])
     assert "micro-batches" in caplog.text
     np.testing.assert_allclose(*applied, rtol=1e-4, atol=1e-6)

@@ -31,8 +31,7 @@ log = logging.getLogger(__name__)
 # Dev sets are not cleaned, and one runaway line could take all the memory or time.
 _LONGEST_PAIR, _LONGEST_LINE = 4, 16  # in tokens and in characters, times max_length
 _SAMPLE_SEED = 1  # not the `seed` setting, so that runs with different seeds can be compared
-# Searching for one sentence takes about the memory of training on this many tokens.
-_TOKENS_PER_SENTENCE, _MOST_SENTENCES = 16, 64
+_BATCH_SENTENCES = 64
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class DevSample:
 
 class Validator:
     def __init__(self, setup: Setup, model: SequenceModel) -> None:
-        self._settings, self._lang = setup.settings, setup.lang
+        self._lang, self._sentences = setup.lang, _BATCH_SENTENCES
         self._batches = setup.batcher("dev")
         self._translator = Translator(BeamSearch(model), setup.lang, DecodeSettings(beam=1))
         self._sample = _sample_if_any(setup)
@@ -78,20 +77,18 @@ class Validator:
         scores = {"loss": round(loss, 5)} if math.isfinite(loss) else {}
         if self._sample:
             with _quiet():
-                lines = self._translate(self._sample.sources, stepper.cuts * stepper.replicas)
+                lines = self._translate(self._sample.sources)
                 scores |= score_lines(lines, self._sample.references, self._lang.tgt)
         return scores
 
-    def _translate(self, sources: list[str], micro_batches: int) -> list[str]:
-        tokens = self._settings.training.batch_tokens // micro_batches
-        batch = min(max(tokens // _TOKENS_PER_SENTENCE, 1), _MOST_SENTENCES)
+    def _translate(self, sources: list[str]) -> list[str]:
         while True:
             try:
-                return self._translator.translate(sources, batch=batch)
+                return self._translator.translate(sources, batch=self._sentences)
             except tf.errors.ResourceExhaustedError:
-                if batch == 1:
+                if self._sentences == 1:
                     raise
-                batch //= 2
+                self._sentences //= 2
 
 
 def _sample_if_any(setup: Setup) -> DevSample | None:

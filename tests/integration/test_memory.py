@@ -1,0 +1,122 @@
+"""Batches are cut to fit, before the first update."""
+
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+from support import prepare_data, run, small_settings, toy_pair, write_corpus, write_pairs
+from training_support import config, state_at
+
+from doppio.errors import DoppioError
+from doppio.layout import ExperimentFolder
+from doppio.models.model import SequenceModel
+from doppio.records.batches import Batcher
+from doppio.records.manifest import Manifest
+from doppio.train.device import Device, Placement
+from doppio.train.memory import plan_cut
+from doppio.train.memory_limits import GB, MB, Limit, cgroup_limit
+from doppio.train.setup import Setup
+
+# Attention with many heads over long lines takes gigabytes, and little time.
+HUNGRY = {"heads": 16, "batch_tokens": 32_000, "max_steps": 1, "held_out": 1, "dev_lines": 1}
+# Prints the command's largest resident size in kB, which is what a cgroup's limit is held against.
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+@pytest.fixture(scope="module")
+def long_lines(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("long"), random.Random(0)
+    sides = (zip(*(toy_pair(rng) for _ in range(18)), strict=True) for _ in range(220))
+    corpus = write_pairs(folder / "long", [tuple(map(" ".join, each)) for each in sides])
+    dev = write_corpus(folder / "dev", 2)
+    return prepare_data(corpus, folder / "data", small_settings(**HUNGRY), dev=dev)
+
+
+def test_under_an_address_space_limit(long_lines, tmp_path):
+    command = ["doppio", "train", *config(tmp_path, **HUNGRY), long_lines.path, tmp_path]
+    size = "import doppio.train.job; print(open('/proc/self/statm').read().split()[0])"
+    imported = int(run(sys.executable, "-c", size)) * os.sysconf("SC_PAGE_SIZE")
+    room = 1300 * MB + 24 * MB * len(os.sched_getaffinity(0))
+    limited = ["bash", "-c", f'ulimit -v {(imported + room) // 1024}; exec "$@"', "-"]
+    said = run(*limited, *command)
+    assert "micro-batches, to fit the address-space limit" in said
+    assert "to fit the memory" not in said  # so the prediction was enough
+    assert state_at(ExperimentFolder(tmp_path), 1).cut.micro_batches > 1
+
+
+def test_under_a_cgroup_limit(long_lines, tmp_path):
+    """The limit's files are stand-ins in a private mount namespace; the memory used is real."""
+    limit = 3 * GB // 2
+    script = f"""mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory &&
+        echo {limit} | tee memory.max >memory/memory.limit_in_bytes && exec "$@" """
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "-"]
+    if subprocess.run(["env", *private, "true"]).returncode:
+        pytest.skip("needs user and mount namespaces")
+    command = ["doppio", "train", *config(tmp_path, **HUNGRY), long_lines.path, tmp_path]
+    said = run(*private, sys.executable, "-c", MEASURED, *command)
+    assert "micro-batches, to fit the cgroup's memory limit of 1.5 GB" in said
+    assert "to fit the memory" not in said
+    assert int(said.split()[-1]) * 1024 < limit
+
+
+@pytest.mark.parametrize(
+    ("group", "root", "kind", "files", "expected"),
+    [
+        ("0::/job/task", "/", "cgroup2", {"job/memory.max": 7, "job/task/memory.max": "max"}, 7),
+        ("0::/job", "/", "cgroup2", {"job/memory.max": 7, "job/memory.high": 6}, 6),
+        ("0::/job", "/", "cgroup2", {"job/memory.max": "max", "other/memory.max": 1}, None),
+        ("4:cpu,memory:/a:b\n3:pids:/", "/", "cgroup", {"a:b/memory.limit_in_bytes": 5}, 5),
+        ("4:memory:/docker/1f/x", "/docker/1f", "cgroup", {"x/memory.limit_in_bytes": 4}, 4),
+    ],
+)
+def test_the_lowest_cgroup_limit_is_found(tmp_path, group, root, kind, files, expected):
+    for name, value in files.items():
+        (tmp_path / "c groups" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "c groups" / name).write_text(f"{value}\n")
+    (tmp_path / "cgroup").write_text(f"{group}\n")
+    mount = f"30 24 0:26 {root} {tmp_path}/c\\040groups rw shared:4 - {kind} cgroup rw\n"
+    (tmp_path / "mountinfo").write_text(f"24 1 8:1 / / rw - ext4 /dev/sda1 rw\n{mount}")
+    assert cgroup_limit(tmp_path) == expected
+
+
+def test_a_resumed_run_keeps_its_cut_until_it_no_longer_fits(long_lines):
+    manifest = Manifest.load(long_lines.manifest)
+    model = SequenceModel(manifest.problem, small_settings(**HUNGRY).body)
+
+    def cut(room, earlier=None, **changes):
+        settings, device = small_settings(**HUNGRY | changes), Device("CPU", "float32", False)
+        setup = Setup(long_lines, None, settings, manifest, None, None, None, device, Placement())
+        limit = Limit("the limit", GB + room, room)
+        return plan_cut(setup, model, setup.batcher("train"), limit, earlier)
+
+    first = cut(GB // 2)
+    assert cut(99 * GB).micro_batches == 1 < first.micro_batches
+    assert cut(99 * GB, first) == first
+    assert cut(GB // 8, first).micro_batches > first.micro_batches
+    assert cut(99 * GB, first, micro_batch_tokens=11_000).micro_batches == 3
+    with pytest.raises(DoppioError, match=r"even for one pair of \d+ tokens.*the limit of 1.0 GB"):
+        cut(MB)
+
+
+@pytest.fixture(scope="module")
+def one_long_pair(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("one"), random.Random(0)
+    pairs = [*(toy_pair(rng) for _ in range(100)), ("the dog " * 45, "den Hund " * 45)]
+    sets = {name: write_corpus(folder / name, 2, seed=5) for name in ("dev", "test")}
+    corpus = write_pairs(folder / "toy", pairs)
+    return prepare_data(corpus, folder / "data", small_settings(shards=5), **sets)
+
+
+@pytest.mark.parametrize(("fixed_shapes", "length"), [(False, 91), (True, 96)])
+def test_the_hardest_batch_is_found_in_any_window(one_long_pair, monkeypatch, fixed_shapes, length):
+    monkeypatch.setattr("doppio.records.batches._WINDOW_EXAMPLES", 20)
+    manifest = Manifest.load(one_long_pair.manifest)
+    batcher = Batcher(one_long_pair.records, manifest, "train", 128, fixed_shapes)
+    for seed in range(4):  # which puts its shard in one window or another
+        assert max(shape.length for shape in batcher.hardest_shapes(seed)) == length

@@ -1,0 +1,42 @@
+"""Ways to run stage 5, and to read what it leaves."""
+
+import functools
+import json
+
+from support import lines_of, small_settings
+
+from doppio.layout import ExperimentFolder
+from doppio.tensors import load_tensors
+from doppio.train.job import train
+from doppio.train.state import State
+
+
+def trained(data, folder, **changes):
+    experiment = ExperimentFolder(folder)
+    train(data, experiment, small_settings(**changes))
+    return experiment
+
+
+def tensors_at(experiment, step):
+    arrays, _ = load_tensors(experiment.checkpoints / f"step-{step:08d}.safetensors")
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
+def metrics(experiment):
+    return [json.loads(line) for line in lines_of(experiment.metrics)]
+
+
+@functools.cache
+def unbroken_run(data):
+    """20 steps. Copy it before changing it."""
+    return trained(data, data.path.with_name("unbroken"))
+
+
+def state_at(experiment, step):
+    return State.from_json(load_tensors(experiment.checkpoints / f"step-{step:08d}.safetensors")[1])
+
+
+def config(folder, **changes):
+    """The options that give a `doppio` command these settings."""
+    (folder / "settings.yaml").write_text(small_settings(**changes).to_yaml())
+    return "--config", folder / "settings.yaml"
