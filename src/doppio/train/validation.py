@@ -87,7 +87,10 @@ class Validator:
                 return self._translator.translate(sources, batch=self._sentences)
             except tf.errors.ResourceExhaustedError:
                 if self._sentences == 1:
-                    raise
+                    raise DoppioError(
+                        "out of memory while translating the dev set, even one line at a time. "
+                        "Give the job more memory; the same command resumes."
+                    ) from None
                 self._sentences //= 2
 
 
