@@ -38,6 +38,18 @@ def long_lines(tmp_path_factory):
     return prepare_data(corpus, folder / "data", small_settings(**HUNGRY), dev=dev)
 
 
+@pytest.fixture(autouse=True)
+def _as_from_a_shell(monkeypatch):
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)  # set by this process's TensorFlow
+
+
+def test_a_tight_limit_turns_onednn_off_whose_kernels_would_pile_up():
+    script = "import os, doppio.train; print(os.environ.get('TF_ENABLE_ONEDNN_OPTS'))"
+    limited = ["bash", "-c", 'ulimit -v 4000000; exec "$@"', "-", sys.executable, "-c", script]
+    assert run(*limited) == "0\n"
+    assert run(*limited, env={"TF_ENABLE_ONEDNN_OPTS": "1"}) == "1\n"
+
+
 def test_under_an_address_space_limit(long_lines, tmp_path):
     command = ["doppio", "train", *config(tmp_path, **HUNGRY), long_lines.path, tmp_path]
     size = "import doppio.train.job; print(open('/proc/self/statm').read().split()[0])"

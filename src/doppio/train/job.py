@@ -16,7 +16,6 @@ from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Placement, choose_device, make_strategy
 from doppio.train.loop import Loop
 from doppio.train.memory import claim_memory
-from doppio.train.memory_limits import spare_address_space
 from doppio.train.rendezvous import meet
 from doppio.train.schedule import Schedule
 from doppio.train.setup import Setup
@@ -38,7 +37,6 @@ def train(
 ) -> None:
     """Only the chief writes to the experiment, apart from each worker's address."""
     placement = placement or Placement()
-    spare_address_space()
     manifest, lang = Manifest.load(data.manifest), Lang.load(data.lang)
     if lang.digest != manifest.lang_digest:
         raise DoppioError(

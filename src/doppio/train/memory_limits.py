@@ -17,7 +17,9 @@ _PROGRAM = 1 * GB  # resident, beside the tensors: Python, TensorFlow and the tr
 _GRAPHS = 640 * MB  # address space that they take after TensorFlow is imported
 _THREADS_PER_CORE, _USUAL_STACK = 3, 8 * MB
 _SHARE_OF_MACHINE = 0.9
-_M_ARENA_MAX = -8  # from glibc's malloc.h
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from glibc's malloc.h
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+_KERNELS_PER_CORE = 768 * MB  # each thread keeps the code that oneDNN makes for each shape
 _CGROUP_FILES = {"cgroup": ("memory.limit_in_bytes",), "cgroup2": ("memory.max", "memory.high")}
 
 
@@ -33,9 +35,13 @@ class Limit(NamedTuple):
 def tightest_limit(reserved: int) -> Limit:
     """Call this before TensorFlow has run anything. `reserved` bytes are for the examples."""
 
+    def set_aside(size: int) -> int:
+        kernels = _KERNELS_PER_CORE * _cores() if os.environ.get(_ONEDNN) == "1" else 0
+        return reserved + min(kernels, size // 3)
+
     def resident(name: str, size: int, usable: float = 1.0) -> Limit:
         # Much of the program is files that the kernel can drop, so a small model always has room.
-        return Limit(name, size, max(int(usable * size) - _PROGRAM - reserved, size // 8))
+        return Limit(name, size, max(int(usable * size) - _PROGRAM - set_aside(size), size // 8))
 
     page = os.sysconf("SC_PAGE_SIZE")
     machine = page * os.sysconf("SC_PHYS_PAGES")
@@ -46,8 +52,8 @@ def tightest_limit(reserved: int) -> Limit:
         with contextlib.suppress(OSError):  # only Linux has /proc, and only it enforces this
             mapped = page * int(Path("/proc/self/statm").read_bytes().split()[0])
             stack = _soft_limit(resource.RLIMIT_STACK) or _USUAL_STACK
-            stacks = _THREADS_PER_CORE * len(os.sched_getaffinity(0)) * stack
-            left = size - mapped - stacks - _GRAPHS - reserved
+            stacks = _THREADS_PER_CORE * _cores() * stack
+            left = size - mapped - stacks - _GRAPHS - set_aside(size)
             limits.append(Limit("the address-space limit (ulimit -v)", size, left))
     return min(limits, key=lambda limit: limit.for_tensors)
 
@@ -62,11 +68,24 @@ def hold_tensors_to(limit: Limit) -> None:
         os.putenv("TF_MKL_ALLOC_MAX_BYTES", str(max(limit.for_tensors, 0)))
 
 
-def spare_address_space() -> None:
-    """glibc reserves 64 MB for each thread that allocates, up to eight times for each core."""
-    if _soft_limit(resource.RLIMIT_AS):
-        with contextlib.suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+def adapt_to_limits() -> None:
+    """Call this before TensorFlow is imported. Under a tight limit, it trades speed for room."""
+    address_space = _soft_limit(resource.RLIMIT_AS)
+    if address_space:  # of which glibc would reserve 64 MB for each thread
+        _set_malloc_option(_M_ARENA_MAX, 1)
+    ample = 2 * GB + 3 * _KERNELS_PER_CORE * _cores()
+    is_tight = any(size and size < ample for size in (address_space, cgroup_limit()))
+    if is_tight and os.environ.setdefault(_ONEDNN, "0") == "0":
+        _set_malloc_option(_M_MMAP_THRESHOLD, MB)  # so that a freed tensor leaves no gap behind
+
+
+def _set_malloc_option(option: int, value: int) -> None:
+    with contextlib.suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def cgroup_limit(process: Path = Path("/proc/self")) -> int | None:
