@@ -1,6 +1,7 @@
 """Batches are cut to fit, before the first update."""
 
 import os
+import platform
 import random
 import subprocess
 import sys
@@ -48,6 +49,20 @@ def test_a_tight_limit_turns_onednn_off_whose_kernels_would_pile_up():
     limited = ["bash", "-c", 'ulimit -v 4000000; exec "$@"', "-", sys.executable, "-c", script]
     assert run(*limited) == "0\n"
     assert run(*limited, env={"TF_ENABLE_ONEDNN_OPTS": "1"}) == "1\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs oneDNN's allocator")
+def test_tensorflow_raises_an_error_at_the_limit():
+    script = """
+from doppio.backend import tf
+from doppio.train.memory_limits import MB, Limit, hold_tensors_to
+hold_tensors_to(Limit("the limit", 999 * MB, 50 * MB))
+try:
+    tf.ones([25 * MB])
+except tf.errors.ResourceExhaustedError:
+    print("refused")
+"""
+    assert run(sys.executable, "-c", script).endswith("refused\n")
 
 
 def test_under_an_address_space_limit(long_lines, tmp_path):

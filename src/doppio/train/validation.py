@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from doppio.backend import tf
-from doppio.corpus.parallel import unequal_lengths
+from doppio.corpus.alignment import unequal_lengths
 from doppio.decode.search import BeamSearch
 from doppio.errors import DoppioError
 from doppio.files import json_line
