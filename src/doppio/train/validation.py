@@ -45,7 +45,7 @@ class DevSample:
         sources, references = list(read_lines(source)), [list(read_lines(p)) for p in targets]
         for path, lines in zip(targets, references, strict=True):
             if len(lines) != len(sources):
-                raise unequal_lengths(source, path)
+                raise unequal_lengths([source, path], [sources, lines])
         order = np.random.RandomState(_SAMPLE_SEED).permutation(len(sources)).tolist()
         longest = _LONGEST_LINE * lang.max_length
         chosen = [at for at in order if 0 < len(sources[at].strip()) <= longest][:most]
