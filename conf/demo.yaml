@@ -13,4 +13,3 @@ batch_tokens: 1024
 max_epochs: 8
 min_steps: 300
 checkpoint_steps: 100
-dev_lines: 100

@@ -99,7 +99,7 @@ class Budget(Group):
     min_steps: int = Field(0, ge=0)  # stretches max_epochs, where an epoch is very few steps
     patience: int = Field(0, ge=0)  # validations in a row with no new best
     dev_metric: Literal["bleu", "chrf", "loss"] = "bleu"  # says which checkpoint is the best
-    dev_lines: int = Field(200, ge=1)  # most lines translated at each validation
+    dev_lines: int = Field(100, ge=1)  # most lines translated at each validation
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:

@@ -219,7 +219,7 @@ PATIENT = {"max_steps": 500, "patience": 3}
         (PATIENT, {"patience": 2}, "patience 3 -> 2"),
         (PATIENT, {"max_steps": 101}, "max_steps 500 -> 101"),
         (PATIENT, {"dev_metric": "loss"}, "dev_metric bleu -> loss"),
-        (PATIENT, {"dev_lines": 9}, "dev_lines 200 -> 9"),
+        (PATIENT, {"dev_lines": 9}, "dev_lines 100 -> 9"),
     ],
 )
 def test_a_finished_run_takes_only_budgets_that_lead_to_it_or_beyond(copy, old, change, refusal):
