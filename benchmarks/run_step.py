@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,23 +125,28 @@ def median_seconds(call: Callable[[], object], budget: float) -> float:
     return statistics.median(times)
 
 
-def measure(step: Step, seconds: float, spoil: bool) -> bool:
-    """Print the step's line, and return whether it agrees with its reference."""
+def compile_step(step: Step) -> tuple[Any, float]:
+    """The loaded program, and the seconds that it took."""
     import jax  # here, since lower_step.py imports this file where there is no JAX
     from jax.extend.backend import get_compile_options
 
-    device = jax.devices()[0]
-    began = time.perf_counter()
+    device, began = jax.devices()[0], time.perf_counter()
     program = device.client.compile_and_load(step.module(), [device], get_compile_options(1, 1))
-    compile_seconds = time.perf_counter() - began
-    arguments = jax.device_put(step.arguments(spoil), device)
+    return program, time.perf_counter() - began
+
+
+def measure(step: Step, program: Any, compile_seconds: float, seconds: float, spoil: bool) -> bool:
+    """Print the step's line, and return whether it agrees with its reference."""
+    import jax
+
+    arguments = jax.device_put(step.arguments(spoil), jax.devices()[0])
 
     def call() -> jax.Array:
         return program.execute(arguments)[0].block_until_ready()
 
     call()  # loads the kernels
     per_call = median_seconds(call, seconds)
-    # Checked last, since a GPU replays later calls as a graph and the first is not typical.
+    # Checked last, so that it is a call like the timed ones.
     vector = np.asarray(call())
     finite = bool(np.isfinite(vector).all())
     with np.errstate(invalid="ignore"):
@@ -166,10 +172,13 @@ def main() -> None:
     )
     parser.add_argument("files", nargs="+", type=Path, help="written by lower_step.py")
     parser.add_argument("--seconds", type=float, default=2.0, help="of timed calls for each step")
+    parser.add_argument("--jobs", type=int, default=1, help="steps to compile at a time")
     parser.add_argument(
         "--spoil", action="store_true", help="negate one matrix, to see that the check can fail"
     )
     options = parser.parse_args()
+    if options.jobs < 1:
+        parser.error("--jobs must be 1 or more")
     for path in options.files:
         if not path.is_file():
             parser.error(f"{path} is not a file")
@@ -182,7 +191,14 @@ def main() -> None:
         f"{'step':28} {'shape':^8} {'compile s':>9} {'call ms':>8} {'tokens/s':>9} {'MiB':>6} "
         f"{'loss err':>8} {'cosine':>8} {'grad err':>8} {'worst':>8}"
     )
-    agreed = [measure(Step(path), options.seconds, options.spoil) for path in options.files]
+    agreed = []
+    for first in range(0, len(options.files), options.jobs):
+        steps = [Step(path) for path in options.files[first : first + options.jobs]]
+        # The compiler tries kernels on the device, so it must finish before anything is timed.
+        with ThreadPoolExecutor(options.jobs) as pool:
+            compiled = list(pool.map(compile_step, steps))
+        for step, (program, took) in zip(steps, compiled, strict=True):
+            agreed.append(measure(step, program, took, options.seconds, options.spoil))
     if not all(agreed):
         sys.exit(f"{agreed.count(False)} of {len(agreed)} steps disagree with the reference")
 
