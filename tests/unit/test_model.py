@@ -120,6 +120,18 @@ def test_dropout_depends_only_on_seed_step_and_place():
         assert (first == other).mean() == pytest.approx(0.3**2 + 0.7**2, abs=0.02)
 
 
+def test_dropout_draws_the_same_masks_under_xla():
+    def masks(seed):
+        dropout = Dropout(seed)
+        return tf.stack([dropout(tf.ones([11, 19]), 0.5) for _ in range(2)])
+
+    compiled = tf.function(masks, autograph=False, jit_compile=True)
+    seeds = [tf.constant([1, 5 + (micro_batch << 40)], tf.int64) for micro_batch in range(2)]
+    for seed in seeds:
+        assert (compiled(seed).numpy() == masks(seed).numpy()).all()
+    assert len({mask.tobytes() for seed in seeds for mask in compiled(seed).numpy()}) == 4
+
+
 @pytest.mark.parametrize("name", ["adam", "muon"])
 def test_the_optimizer_equals_keras(name):
     class OriginalMuon(keras.optimizers.Muon):
