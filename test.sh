@@ -27,4 +27,4 @@ shellcheck ./*.sh .ci/run {steps,utils,requirements,tests/tools}/*.sh egs/*/*.sh
   src/doppio/jobs/grid/task.sh
 lint-imports
 # More processes than a small machine has cores, since the cluster tests mostly wait.
-python3 -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+python3 -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder --durations 15

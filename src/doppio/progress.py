@@ -23,14 +23,15 @@ def duration(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, share: float = 0.0) -> None:
-        """`share` of the work is already done, as in a resumed training."""
-        self._first_share = share
+    def __init__(self) -> None:
+        self._first_share: float | None = None
         self._began = self._last = time.monotonic()
 
     def update(self, share: float | None, detail: str = "") -> None:
         """`share` is None where the total is unknown. Call it often: most calls write nothing."""
         now = time.monotonic()
+        if self._first_share is None:  # start-up and a resumed run's past say nothing of the speed
+            self._first_share, self._began, self._last = share or 0.0, now, now
         spent = now - self._began
         # The wait grows, so that days of training leave a log of a readable size.
         if now - self._last < min(_SHORTEST_WAIT + spent / 300, _LONGEST_WAIT):

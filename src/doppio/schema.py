@@ -12,11 +12,17 @@ class Group(BaseModel):
 
 
 # For settings that format 1 lacked, the values that do what it did, where the defaults do not.
-AS_IN_FORMAT_1 = {"drop_wrong_script": False, "split_cjk": False, "min_steps": 0}
+AS_IN_FORMAT_1 = {
+    "drop_wrong_script": False,
+    "split_cjk": False,
+    "min_steps": 0,
+    "clean_held_out": False,
+}
 
 
 class ImportSettings(Group):
     held_out: int = Field(1000, ge=1)  # pairs for dev, and for test, where none are given
+    clean_held_out: bool = True  # hold out no pair that is plainly faulty
     drop_empty: bool = True  # pairs with a blank side
     drop_duplicates: bool = True
     drop_overlap: bool = True  # training pairs whose source is in dev or test

@@ -19,6 +19,8 @@ with tempfile.TemporaryDirectory() as scratch:
     options = ["--train", "toy", "--data", "corpus", "--dir", "model", "--set", overrides]
     print(run("bash", "run.sh", *options, cwd=recipe, env={"DOPPIO_VENV": sys.prefix}))
     # These name the machine or its paths, and nothing needs them.
-    local = shutil.ignore_patterns("log", "*lock", "hashes.json", "used_by")
+    local = shutil.ignore_patterns(
+        "log", "*lock", "hashes.json", "used_by", "recipe", "tensorboard"
+    )
     for name in ("corpus", "model"):
         shutil.copytree(recipe / name, Path(sys.argv[1], name), ignore=local)

@@ -8,8 +8,11 @@ import pytest
 from support import lines_of, run
 
 import doppio
+from doppio.text.lang import Lang
+from doppio.text.passages import PassageCodec
 
 SAMPLES = sorted(Path(__file__).parent.glob("v*"))
+VOCABULARIES = sorted(Path(__file__).parent.glob("v*/vocabularies/*"))
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
@@ -29,6 +32,24 @@ def test_the_stages_are_up_to_date_and_training_goes_on(sample, checkout, tmp_pa
     assert run("bash", "run.sh", "--dir", "model", cwd=recipe).count(": up to date") == 8
     longer = ["--dir", "model", "--set", "max_steps=310", "--stop-stage", "5"]
     assert "resuming from step 121" in run("bash", "run.sh", *longer, cwd=recipe)
+
+
+def test_a_setting_that_a_stamp_never_knew_is_still_a_change(checkout, tmp_path):
+    recipe = shutil.copytree(checkout, tmp_path / "recipe", symlinks=True)
+    shutil.copytree(SAMPLES[0] / "corpus", recipe / "corpus")
+    options = ["--data", "corpus", "--dir", "new", "--dry-run", "true", "--set"]
+    output = run(
+        "bash", "run.sh", *options, "held_out=10,bpe_merges=400,vocabulary=word", cwd=recipe
+    )
+    assert "stage 2 (tokenize): up to date" in output
+    assert "stage 3 (bpe): would run (vocabulary bpe -> word)" in output
+
+
+@pytest.mark.parametrize("folder", VOCABULARIES, ids=lambda path: f"{path.parts[-3]}-{path.name}")
+def test_each_kind_of_vocabulary_gives_the_ids_that_it_gave(folder):
+    expected, lang = json.loads((folder / "expected.json").read_text()), Lang.load(folder)
+    assert PassageCodec(lang).encode(expected["line"])[0].ids == expected["ids"]
+    assert lang.digest == expected["digest"]
 
 
 def test_a_newer_format_is_refused(sample, tmp_path):

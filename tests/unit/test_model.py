@@ -6,7 +6,7 @@ from support import small_settings
 
 from doppio.backend import keras, tf
 from doppio.models.body import Body
-from doppio.models.dropout import Dropout
+from doppio.models.dropout import Dropout, _random_words
 from doppio.models.layers import NORM_EPSILON, LayerNorm
 from doppio.models.model import SequenceModel
 from doppio.models.output_loss import output_loss
@@ -118,6 +118,12 @@ def test_dropout_depends_only_on_seed_step_and_place():
     assert first.mean() == pytest.approx(1, abs=0.02)
     for other in (second, masks(1, 6)[0], masks(2, 5)[0]):
         assert (first == other).mean() == pytest.approx(0.3**2 + 0.7**2, abs=0.02)
+
+
+def test_dropout_draws_tensorflows_own_numbers():
+    seed = tf.constant([7 + (3 << 32), 5 + (1 << 40)], tf.int64)
+    expected = tf.random.stateless_uniform([9], seed, None, None, tf.int32)
+    assert _random_words(9, seed).numpy().tolist() == expected.numpy().tolist()
 
 
 def test_dropout_draws_the_same_masks_under_xla():

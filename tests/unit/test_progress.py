@@ -10,8 +10,8 @@ def test_the_time_left_goes_by_this_sittings_speed(monkeypatch, caplog):
     caplog.set_level(logging.DEBUG, "doppio")
     now = [0.0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
-    resumed = progress.Progress(0.5)
-    for now[0], share in ((1, 0.51), (1000, 0.6), (1001, 0.61)):
+    resumed = progress.Progress()
+    for now[0], share in ((90, 0.5), (91, 0.51), (1090, 0.6), (1091, 0.61)):
         resumed.update(share, "step 9")
     assert caplog.messages == ["progress: 60%, ETA 1 h 6 min, step 9"]
 

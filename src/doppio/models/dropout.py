@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from doppio.backend import Tensor, tf
 
+_MIXING_KEY = 0x02461E29_3EC8F720  # TensorFlow's own
+
 
 class Dropout:
     """Made anew for each forward pass. Without a seed it does nothing."""
@@ -17,18 +19,31 @@ class Dropout:
         if self._seed is None or not rate:
             return x
         self._calls += 1
-        # Philox's key and counter are given directly. XLA keeps only 32 bits of each half of a
-        # seed for tf.random.stateless_uniform, so all layers and micro-batches would share a mask.
-        seed = tf.bitcast(self._seed + tf.constant([self._calls << 32, 0], tf.int64), tf.uint64)
+        seed = self._seed + tf.constant([self._calls << 32, 0], tf.int64)
         # Random numbers are the costly part, so each one serves two elements.
         size = tf.size(x)
-        words = tf.raw_ops.StatelessRandomUniformFullIntV2(
-            shape=[(size + 1) // 2],
-            key=seed[:1],
-            counter=tf.stack([tf.zeros([], tf.uint64), seed[1]]),  # the draws count in the first
-            alg=tf.random.Algorithm.PHILOX.value,
-            dtype=tf.int32,
-        )
+        words = _random_words((size + 1) // 2, seed)
         draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
         kept = draws >= tf.constant(min(round(rate * 65536), 65535) - 32768, tf.int16)
         return x * (tf.cast(kept, x.dtype) * (1 / (1 - rate)))
+
+
+def _random_words(count: Tensor, seed: Tensor) -> Tensor:
+    """What tf.random.stateless_uniform gives without XLA.
+
+    Under XLA that keeps only 32 bits of each half of the seed, so all layers and micro-batches
+    would share one mask.
+    """
+
+    def philox(count: Tensor, key: Tensor, counter: Tensor) -> Tensor:
+        return tf.raw_ops.StatelessRandomUniformFullIntV2(
+            shape=[count],
+            key=key,
+            counter=counter,
+            alg=tf.random.Algorithm.PHILOX.value,
+            dtype=tf.int32,
+        )
+
+    mixed = philox(4, tf.constant([_MIXING_KEY], tf.uint64), tf.bitcast(seed, tf.uint64))
+    halves = tf.bitcast(tf.reshape(mixed, [2, 2]), tf.uint64)
+    return philox(count, halves[:1], tf.stack([tf.zeros([], tf.uint64), halves[1]]))

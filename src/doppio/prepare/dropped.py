@@ -33,6 +33,12 @@ _WAYS_OUT = {
 }
 _STEPS = ("import", "clean", "bpe")
 _EXAMPLES = 2
+_RATIO_SLACK = 10  # since "OK" may fairly become "Einverstanden"
+
+
+def length_ratio(source: str, target: str) -> float:
+    shorter, longer = sorted((len(source.strip()), len(target.strip())))
+    return (longer + _RATIO_SLACK) / (shorter + _RATIO_SLACK)
 
 
 def list_dropped(stream: TextIO, reason: str, pair: Pair) -> None:

@@ -13,15 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doppio.corpus.corpus_reader import read_pairs
-from doppio.corpus.language_guess import guess_for
-from doppio.corpus.pairs import Pair
+from doppio.corpus.language_guess import ScriptCheck, guess_for
+from doppio.corpus.pairs import Languages, Pair
 from doppio.corpus.reading import Reading
 from doppio.corpus.sources import Source
 from doppio.errors import DoppioError
 from doppio.files import atomic_text
 from doppio.layout import SPLITS, DataFolder
 from doppio.prepare.cleaning_report import CleaningReport
-from doppio.prepare.dropped import DUPLICATE, EMPTY, OVERLAP, list_dropped, report_cleaning
+from doppio.prepare.dropped import (
+    DUPLICATE,
+    EMPTY,
+    OVERLAP,
+    length_ratio,
+    list_dropped,
+    report_cleaning,
+)
 from doppio.prepare.text_files import text_writer
 from doppio.progress import tracked
 from doppio.schema import ImportSettings
@@ -31,6 +38,8 @@ from doppio.text.tokens import normalize
 _SMALLEST_HELD_OUT = 10
 _FATES = (*SPLITS, EMPTY, DUPLICATE, OVERLAP)
 _TRAIN, _DEV, _TEST, _EMPTY, _DUPLICATE, _OVERLAP = range(len(_FATES))
+# Fixed, so that the held-out sets do not change with the filters' settings.
+_LONGEST_HELD_OUT, _MOST_UNEVEN = 1000, 9
 _Keys = NDArray[np.uint64]
 _Fates = NDArray[np.uint8]
 
@@ -48,13 +57,15 @@ def import_corpus(
     wanted = [fate for fate in (_TEST, _DEV) if _FATES[fate] not in given]
     # Only hashes stay in memory; the text waits on disk until each pair's fate is known.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=data.path) as spool:
-        source_keys, fates = _spool(read_pairs(sets["train"], reading), spool, importing)
+        source_keys, fates, doubts = _spool(
+            read_pairs(sets["train"], reading), spool, importing, reading.languages
+        )
         if importing.drop_overlap:
             _mark_overlap(source_keys, fates, given, reading)
         if not (fates == _TRAIN).any():
             raise DoppioError("every training pair has an empty side. Check the files.")
         too_small = bool(wanted) and not _hold_out(
-            source_keys, fates, wanted, importing.held_out, reading
+            source_keys, fates, doubts, wanted, importing.held_out, reading
         )
         if not importing.drop_empty:  # they were only kept out of dev and test
             fates[fates == _EMPTY] = _TRAIN
@@ -94,7 +105,11 @@ def _key(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "big")
 
 
-def _spool(pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings) -> tuple[_Keys, _Fates]:
+def _spool(
+    pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings, languages: Languages
+) -> tuple[_Keys, _Fates, NDArray[np.bool_]]:
+    """Each pair's source key and fate so far, and whether it is too doubtful to be held out."""
+    doubts, scripts = array("B"), (ScriptCheck(languages.src), ScriptCheck(languages.tgt))
     source_keys, pair_keys, fate_list = array("Q"), array("Q"), array("B")
     for pair in pairs:
         spool.write(f"{pair.source}\n{pair.target}\n{pair.origin}\n")
@@ -102,6 +117,11 @@ def _spool(pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings) -> t
         source_keys.append(_key(source))
         pair_keys.append(_key(f"{source}\n{target}"))
         fate_list.append(_TRAIN if source.strip() and target.strip() else _EMPTY)
+        # Only the lowest keys are held out, so a large corpus need not have them all checked.
+        may_be_chosen = (
+            settings.clean_held_out and source_keys[-1] * len(doubts) < 20 * settings.held_out << 64
+        )
+        doubts.append(may_be_chosen and _is_doubtful(source, target, scripts))
     guess_for.cache_clear()  # its model is large, and the sorting needs the room
     fates = np.array(fate_list, np.uint8)
     if settings.drop_duplicates:
@@ -110,7 +130,15 @@ def _spool(pairs: Iterable[Pair], spool: IO[str], settings: ImportSettings) -> t
         keys.sort()
         repeats = order[1:][keys[1:] == keys[:-1]]
         fates[repeats[fates[repeats] == _TRAIN]] = _DUPLICATE
-    return np.frombuffer(source_keys, np.uint64), fates
+    return np.frombuffer(source_keys, np.uint64), fates, np.frombuffer(doubts, np.bool_)
+
+
+def _is_doubtful(source: str, target: str, scripts: tuple[ScriptCheck, ScriptCheck]) -> bool:
+    return (
+        max(len(source), len(target)) > _LONGEST_HELD_OUT
+        or length_ratio(source, target) > _MOST_UNEVEN
+        or any(map(ScriptCheck.is_wrong, scripts, (source, target)))
+    )
 
 
 def _mark_overlap(
@@ -131,10 +159,18 @@ def _mark_overlap(
 
 
 def _hold_out(
-    source_keys: _Keys, fates: _Fates, wanted: list[int], size: int, reading: Reading
+    source_keys: _Keys,
+    fates: _Fates,
+    doubts: NDArray[np.bool_],
+    wanted: list[int],
+    size: int,
+    reading: Reading,
 ) -> bool:
     """Give each wanted set up to a tenth of the distinct sources; False if that is too few."""
-    keys = source_keys[fates == _TRAIN]
+    candidates = fates == _TRAIN
+    if 2 * (candidates & doubts).sum() < candidates.sum():  # else the filters have the last word
+        candidates &= ~doubts
+    keys = source_keys[candidates]
     keys.sort()
     keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
     if len(keys) < 10 * min(size, _SMALLEST_HELD_OUT):
@@ -147,9 +183,10 @@ def _hold_out(
         )
         return False
     size = min(size, len(keys) // 10)
-    chosen = np.flatnonzero((fates == _TRAIN) & (source_keys <= keys[size * len(wanted) - 1]))
+    chosen = np.flatnonzero(candidates & (source_keys <= keys[size * len(wanted) - 1]))
     first = chosen[np.unique(source_keys[chosen], return_index=True)[1]]
-    fates[chosen] = _OVERLAP
+    others = np.flatnonzero((fates == _TRAIN) & doubts)
+    fates[chosen] = fates[others[np.isin(source_keys[others], source_keys[chosen])]] = _OVERLAP
     for index, fate in enumerate(wanted):
         fates[first[index * size : (index + 1) * size]] = fate
     return True

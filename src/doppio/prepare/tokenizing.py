@@ -25,9 +25,6 @@ from doppio.text.placeholders import find_copies, find_placeholders
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import is_symbol, normalize, to_tokens
 
-# Lengths are compared with this added, since "OK" may fairly become "Einverstanden".
-_RATIO_SLACK = 10
-
 
 def tokenize_part(data: DataFolder, languages: Languages, settings: Settings, part: Part) -> None:
     if part.number == 1:
@@ -93,12 +90,11 @@ class _Cleaner:
 
     def reason_to_drop(self, pair: Pair, tokens: TokenPair) -> str | None:
         settings = self._settings
-        shorter, longer = sorted((len(pair.source.strip()), len(pair.target.strip())))
-        if not shorter:
+        if not (pair.source.strip() and pair.target.strip()):
             return dropped.EMPTY if self._drops_empty else None
         if max(len(tokens.source), len(tokens.target)) > (settings.max_length or math.inf):
             return dropped.TOO_LONG
-        if 0 < settings.max_length_ratio < (longer + _RATIO_SLACK) / (shorter + _RATIO_SLACK):
+        if 0 < settings.max_length_ratio < dropped.length_ratio(pair.source, pair.target):
             return dropped.RATIO
         for check, side in zip(self._scripts, (tokens.source, tokens.target), strict=True):
             words = " ".join(token for token in side if not is_symbol(token))

@@ -22,7 +22,7 @@ from doppio.progress import tracked
 from doppio.report import bootstrap
 from doppio.report.bootstrap import Counts, Estimate
 from doppio.report.lengths import Range, length_of, ranges_for
-from doppio.score.translation import _bleu_for
+from doppio.score.translation import bleu_for
 
 _LINES_AT_ONCE = 64  # under 100, or sacreBLEU's warning of tokenised text would repeat
 _SHOWN = 5  # of the best lines, the typical ones and the worst
@@ -58,7 +58,7 @@ class Analysis:
 def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analysis:
     """Only counts are kept for each line, so the texts to show are read a second time."""
     files = [test.text(languages.src), hypotheses, *test.references(languages.tgt)]
-    bleu, chrf = _bleu_for(languages.tgt), CHRF()
+    bleu, chrf = bleu_for(languages.tgt), CHRF()
     bleu_parts, chrf_parts, sizes, identities = [], [], [], []
     tallies: Counter[str] = Counter()
     rows = tracked(_rows(files), count_lines(hypotheses), "lines scored")

@@ -26,7 +26,7 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
             raise unequal_lengths([hypotheses, path], [lines, stream])
     # sacreBLEU refuses a corpus of no lines.
     corpus = lines or [""], [stream or [""] for stream in streams]
-    bleu, chrf = _bleu_for(language), CHRF()
+    bleu, chrf = bleu_for(language), CHRF()
     result = bleu.corpus_score(*corpus)
     return {
         "bleu": round(result.score, 4),
@@ -42,14 +42,14 @@ def score_lines(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str
 ) -> dict[str, float]:
     """BLEU and chrF of one line or more. Each of `references` is as long as `hypotheses`."""
-    metrics = {"bleu": _bleu_for(language), "chrf": CHRF()}
+    metrics = {"bleu": bleu_for(language), "chrf": CHRF()}
     return {
         name: round(metric.corpus_score(hypotheses, references).score, 4)
         for name, metric in metrics.items()
     }
 
 
-def _bleu_for(language: str) -> BLEU:
+def bleu_for(language: str) -> BLEU:
     with contextlib.suppress(RuntimeError):
         return BLEU(trg_lang=canonical(language))
     # Japanese and Korean need sacrebleu[ja] or sacrebleu[ko]. The signature says which was used.

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import logging
 import math
+import os
 
 from doppio.backend import tf
 from doppio.errors import DoppioError
 from doppio.models.model import SequenceModel
 from doppio.records.batches import Batcher, Shape
-from doppio.train.memory_limits import GB, Limit, hold_tensors_to, tightest_limit
+from doppio.train.memory_limits import GB, ONEDNN, Limit, hold_tensors_to, tightest_limit
 from doppio.train.setup import Setup
 from doppio.train.state import Cut
 from doppio.train.step import Stepper
@@ -38,6 +39,8 @@ def claim_memory(setup: Setup) -> Limit | None:
             f"{limit} is too little for TensorFlow itself, which takes "
             f"{(limit.size - limit.for_tensors) / GB:.1f} GB. Give the job more memory."
         )
+    if os.environ.get(ONEDNN) == "0":
+        log.info("oneDNN is off, which is slower but needs less memory; see docs/training.md")
     hold_tensors_to(limit)
     return limit
 

@@ -18,7 +18,7 @@ _GRAPHS = 640 * MB  # address space that they take after TensorFlow is imported
 _THREADS_PER_CORE, _USUAL_STACK = 3, 8 * MB
 _SHARE_OF_MACHINE = 0.9
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from glibc's malloc.h
-_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _KERNELS_PER_CORE = 768 * MB  # each thread keeps the code that oneDNN makes for each shape
 _CGROUP_FILES = {"cgroup": ("memory.limit_in_bytes",), "cgroup2": ("memory.max", "memory.high")}
 
@@ -36,7 +36,7 @@ def tightest_limit(reserved: int) -> Limit:
     """Call this before TensorFlow has run anything. `reserved` bytes are for the examples."""
 
     def set_aside(size: int) -> int:
-        kernels = _KERNELS_PER_CORE * _cores() if os.environ.get(_ONEDNN) == "1" else 0
+        kernels = _KERNELS_PER_CORE * _cores() if os.environ.get(ONEDNN) == "1" else 0
         return reserved + min(kernels, size // 3)
 
     def resident(name: str, size: int, usable: float = 1.0) -> Limit:
@@ -75,7 +75,7 @@ def adapt_to_limits() -> None:
         _set_malloc_option(_M_ARENA_MAX, 1)
     ample = 2 * GB + 3 * _KERNELS_PER_CORE * _cores()
     is_tight = any(size and size < ample for size in (address_space, cgroup_limit()))
-    if is_tight and os.environ.setdefault(_ONEDNN, "0") == "0":
+    if is_tight and os.environ.setdefault(ONEDNN, "0") == "0":
         _set_malloc_option(_M_MMAP_THRESHOLD, MB)  # so that a freed tensor leaves no gap behind
 
 

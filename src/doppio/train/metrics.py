@@ -25,7 +25,7 @@ class Metrics:
         """Reports after `start` are forgotten, since a resumed run takes those steps again."""
         self._path, self._examples_per_epoch = experiment.metrics, examples_per_epoch
         self._since_report, self._recent = _Sums(), _Sums()
-        self._progress = Progress(start.progress)
+        self._progress = Progress()
         entries = [entry for entry in _read(self._path) if entry["step"] <= start.step]
         write_text(self._path, "".join(map(json_line, entries)))
         self._dev_bleu = next((e["dev_bleu"] for e in reversed(entries) if "dev_bleu" in e), None)

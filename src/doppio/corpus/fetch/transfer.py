@@ -153,7 +153,7 @@ class Transfer:
             if not start:
                 self._validator = validator
                 write_json(self._note, FORMAT, self._wanted | {"validator": validator})
-            progress, done = Progress(start / total if total else 0), start
+            progress, done = Progress(), start
             while chunk:
                 done += copy.write(chunk)
                 copy.flush()  # a kill then loses nothing
