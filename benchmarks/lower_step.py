@@ -20,13 +20,13 @@ from doppio.models.model import SequenceModel
 from doppio.problem import Feature, Problem
 from doppio.records.batches import bucket_lengths
 from doppio.settings import Settings, load_settings
-from doppio.text.vocabulary import RESERVED
+from doppio.text.subwords import RESERVED
 from doppio.train.device import Device
 from doppio.train.step import Stepper
 
 PRESETS = Path(__file__).parents[1] / "conf"
 PAD_ID, EOS_ID = 0, 1
-FLOAT16_FIRST_SCALE = 2.0**15  # as in doppio.train.loop
+FLOAT16_FIRST_SCALE = 2.0**15  # as in doppio.train.skipping
 NO_DROPOUT = {"dropout": 0.0, "attention_dropout": 0.0, "activation_dropout": 0.0}
 
 

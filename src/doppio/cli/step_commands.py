@@ -97,7 +97,7 @@ def _prepare(args: Namespace) -> None:
 def _prepare_test(args: Namespace) -> None:
     """Import a test set for a trained model, and check it against the training data."""
     from doppio.corpus.sources import find_sources, split_sources
-    from doppio.prepare.own_test import import_own_test
+    from doppio.prepare.late_test_set import import_own_test
 
     reading = reading_of(args)
     import_own_test(

@@ -10,7 +10,7 @@ from doppio.text.bpe import Segmenter, learn_codes
 from doppio.text.tokens import BYTES, EOS, JOINER, PAD, as_bytes, is_slot, is_symbol, split_marks
 from doppio.text.vocabulary import Vocabulary, by_frequency
 
-_RESERVED = (PAD, EOS, JOINER, *BYTES)
+RESERVED = (PAD, EOS, JOINER, *BYTES)
 
 
 class Subwords(Vocabulary):
@@ -36,7 +36,7 @@ class Subwords(Vocabulary):
             counts[character] += 0
             if not (split_cjk and unspaced.CHARACTER.match(character)):
                 counts[character + JOINER] += 0
-        return cls(by_frequency(counts, _RESERVED), split_cjk, codes)
+        return cls(by_frequency(counts, RESERVED), split_cjk, codes)
 
     def segment(self, tokens: Iterable[str]) -> list[str]:
         """A slot that training never saw is left out."""
