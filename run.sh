@@ -30,14 +30,14 @@ downloads=    # where the corpus goes; files already there are checked and used 
 . "$(dirname "${BASH_SOURCE[0]}")/utils/recipe.sh"
 
 languages=(--src "$src" --tgt "$tgt")
-reading=(--format "$format" --columns "$columns" --encoding "$encoding")
 preset=(--config "$dir/settings.yaml")  # the preset with --set applied
 
 stage 0 download steps/download_corpus.sh --cmd "$train_cmd" "${languages[@]}" \
   local/corpus.yaml "$downloads" "$data/log"
 
 stage 1 import steps/import_corpus.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
-  "${reading[@]}" --dev "$dev" --test "$test" "$train" "$data"
+  --format "$format" --columns "$columns" --encoding "$encoding" \
+  --dev "$dev" --test "$test" "$train" "$data"
 
 stage 2 tokenize steps/tokenize_corpus.sh --cmd "$train_cmd" --nj "$nj" "${languages[@]}" \
   "${preset[@]}" "$data"
@@ -51,12 +51,13 @@ stage 5 train steps/train_model.sh --cmd "$cuda_cmd" --num-gpus "$num_gpus" \
 
 stage 6 export steps/export_model.sh --cmd "$mkgraph_cmd" "${preset[@]}" "$data" "$dir"
 
-if [[ -z $own_test ]]; then
+if [[ -z $late_test ]]; then
   stage 7 decode steps/decode.sh --cmd "$decode_cmd" --nj "$nj" "${preset[@]}" \
     "$dir/final" "$data/test" "$dir/decode_test"
 else # a test set that was named after training
   stage 7 decode steps/decode_corpus.sh --cmd "$decode_cmd" --nj "$nj" "${languages[@]}" \
-    "${preset[@]}" "${reading[@]}" "$dir/final" "$own_test" "$data" "$dir/decode_test"
+    "${preset[@]}" --format "$late_format" --columns "$late_columns" --encoding "$late_encoding" \
+    "$dir/final" "$late_test" "$data" "$dir/decode_test"
 fi
 
 stage 8 score steps/score_experiment.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \

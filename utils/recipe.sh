@@ -50,7 +50,7 @@ done
 # Replaces each option by its checked value, and adds the plan; see recipe/plan.py.
 _assignments=$(
   doppio plan --caller="$caller" --stage="$stage" --stop-stage="$stop_stage" --force="$force" \
-    --dry-run="$dry_run" --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
+    --scripts=2 --dry-run="$dry_run" --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
     --src="$src" --tgt="$tgt" \
     --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
     --format="$format" --columns="$columns" --encoding="$encoding" \

@@ -11,9 +11,10 @@ from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import ExperimentFolder
 from doppio.schema import AS_IN_FORMAT_1, Budget
-from doppio.settings import Settings, build_settings, flatten
+from doppio.settings import Settings, build_settings, flatten, read_yaml
 
 FORMAT = 2
+UNKNOWN_DATA = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ class TrainingRecord:
         settings = build_settings(AS_IN_FORMAT_1 | saved["settings"])
         return cls(settings, saved["data_digest"], ending)
 
+    @classmethod
+    def of_model_in(cls, experiment: ExperimentFolder) -> TrainingRecord | None:
+        """A model whose record is lost is still protected, by the settings of its last run."""
+        if not experiment.has_model:
+            return None
+        if experiment.training.is_file() or not experiment.settings.is_file():
+            return cls.load(experiment)
+        return cls(build_settings(AS_IN_FORMAT_1 | read_yaml(experiment.settings)[0]), UNKNOWN_DATA)
+
     def save(self, experiment: ExperimentFolder) -> None:
         content = {
             "settings": _fixed(self.settings) | flatten(self.settings.budget),
@@ -60,11 +70,11 @@ def refuse_other_run(
     experiment: ExperimentFolder, settings: Settings, data_digest: str | None = None
 ) -> None:
     """Stop if the folder holds a model that these settings or data would not have led to."""
-    record = TrainingRecord.load(experiment)
-    if record is None or not experiment.has_model:
+    record = TrainingRecord.of_model_in(experiment)
+    if record is None:
         return
     changes = _changes(_fixed(record.settings), _fixed(settings))
-    if data_digest not in (None, record.data_digest):
+    if data_digest and record.data_digest not in (data_digest, UNKNOWN_DATA):
         changes.append("other training data or another vocabulary")
     if record.ending:
         old, new = record.settings.budget, settings.budget

@@ -209,8 +209,8 @@ def test_a_trained_model_and_its_data_are_not_overwritten(
 def test_a_model_without_checkpoints_is_not_trained_over(checkout, experiment):
     shutil.copytree(experiment, checkout / "exp/bare", ignore=shutil.ignore_patterns("checkpoints"))
     assert "400 -> 500" in recipe(checkout, "--set", "max_steps=500", folder="exp/bare", status=1)
-    forced = recipe(checkout, "--stage", "5", "--force", "true", folder="exp/bare", status=1)
-    assert "no checkpoint to go on from" in forced
+    forced = ["--stage", "5", "--stop-stage", "5", "--force", "true"]
+    assert "training is finished" in recipe(checkout, *forced, folder="exp/bare")
     assert stages_run(recipe(checkout, folder="exp/bare")) == []
 
 

@@ -32,6 +32,7 @@ _CALLER = argument("--caller", "the folder that run.sh was called from", type=Pa
     argument("--stage", "as in run.sh", type=int, default=0),
     argument("--stop-stage", "as in run.sh", type=int, default=sys.maxsize),
     argument("--force", "as in run.sh", choices=["true", "false"], default="false"),
+    argument("--scripts", "the version of run.sh and utils/recipe.sh", type=int, default=1),
     argument("--dry-run", "as in run.sh", choices=["true", "false"], default="false"),
     *(argument(f"--{name.replace('_', '-')}", "as in run.sh", default="") for name in _TYPED),
     *(
@@ -51,9 +52,14 @@ def _plan(args: Namespace) -> None:
     typed = {name: getattr(args, name) for name in _TYPED if getattr(args, name)}
     defaults = {name: getattr(args, f"default_{name}") for name in _DEFAULTS}
     options = resolve_options(typed, defaults, listing.name, args.caller)
-    if args.dry_run == "false":
-        refuse_second_run(options.experiment)
-    plan = Plan(Survey(options, listing), args.stage, args.stop_stage, args.force == "true")
+    refuse_second_run(options.experiment)
+    survey = Survey(options, listing)
+    if survey.options.late_test and args.scripts < 2:
+        raise DoppioError(
+            "this folder's scripts are too old to take a new test set for a trained model. Make a "
+            "new folder with doppio init, and copy its run.sh, steps/ and utils/ here."
+        )
+    plan = Plan(survey, args.stage, args.stop_stage, args.force == "true")
     plan.check(typed)
     if args.dry_run == "false":
         plan.save()
@@ -82,11 +88,11 @@ def _stage(args: Namespace) -> None:
 
         def may_run(verdict: Verdict) -> None:
             """Another experiment may have built the data in its own way since the plan was made."""
-            if verdict.changes and stage.number and Path(stage.root) == Path(plan["data"]):
+            if stage.number and Path(stage.root) == Path(plan["data"]):
                 from doppio.recipe.data_users import refuse_rebuilding
 
                 folders = DataFolder(Path(plan["data"])), ExperimentFolder(Path(plan["dir"]))
-                refuse_rebuilding(*folders, stage, verdict.changes)
+                refuse_rebuilding(*folders, stage, verdict)
 
         run_stage(stage, args.step, stage.number in plan["forced"], may_run)
 

@@ -17,6 +17,7 @@ from doppio.cli.command import (
     command,
     reading_of,
 )
+from doppio.errors import DoppioError
 
 COMMANDS: list[Command] = []
 
@@ -83,8 +84,15 @@ def _status(args: Namespace) -> None:
     """Show each stage as done, running, stale, failed or not run."""
     from doppio.recipe.status import find_experiments, status_lines
 
-    for index, experiment in enumerate(find_experiments(args.dir)):
-        print("\n" * bool(index) + "\n".join(status_lines(experiment)))
+    experiments = find_experiments(args.dir)
+    for index, experiment in enumerate(experiments):
+        try:
+            lines = status_lines(experiment)
+        except DoppioError as error:
+            if len(experiments) == 1:
+                raise
+            lines = [str(experiment.path), f"  {error}"]
+        print("\n" * bool(index) + "\n".join(lines))
 
 
 COMMANDS += translate_command.COMMANDS

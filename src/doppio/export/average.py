@@ -54,7 +54,7 @@ def _average_sound(
             usable.remove(error.path)
     raise DoppioError(
         f"{experiment.checkpoints} has no sound checkpoint to make a model of. Restore them from "
-        "a copy, or train again with --stage 5 --force true."
+        "a copy, go back to the settings that made final/, or train in a new --dir."
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,3 +67,6 @@ class ModelFolder:
             self.lang.save(scratch)
             save_tensors(scratch / WEIGHTS, self.weights, {})
             write_json(scratch / DESCRIPTION, FORMAT, description)
+            for path in folder.iterdir() if folder.is_dir() else ():  # a README or a licence
+                if not (scratch / path.name).exists():
+                    (shutil.copytree if path.is_dir() else shutil.copy2)(path, scratch / path.name)

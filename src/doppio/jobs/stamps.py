@@ -31,6 +31,7 @@ class Stage:
     outputs: dict[str, str]
     outputs_editable: bool = False  # users may write these by hand; that is never overwritten
     unstated: dict[str, Any] = field(default_factory=dict)  # in stamps from before a setting
+    incomplete: list[str] = field(default_factory=list)  # inputs of which some files have gone
 
     def __str__(self) -> str:
         return f"stage {self.number} ({self.name})"
@@ -83,6 +84,7 @@ class Stamp:
         self._stage, self._hashes = stage, hashes
         self._path = Path(stage.root, STAMPS, f"{stage.number}-{stage.name}.json")
         self._failure_path = self._path.with_suffix(".failed")
+        self._changes_path = self._path.with_suffix(".changed")
 
     @property
     def exists(self) -> bool:
@@ -97,7 +99,9 @@ class Stamp:
         """Why the last try ended badly, if it did."""
         if self._failure_path.is_file():
             return self._failure_path.read_text(encoding="utf-8", errors="replace").strip()
-        return "it was killed" if self.saved.get("outputs", {}) is None else None
+        return (
+            "it was killed, or its disk was full" if self.saved.get("outputs", {}) is None else None
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -120,19 +124,40 @@ class Stamp:
             for key, value in stage.settings.items()
             if old.get(key, value) != value
         }
-        inputs = {
-            name: f"{name} changed"
-            for name, hashes in self._input_hashes().items()
-            if hashes != saved["inputs"].get(name)
-        }
+        inputs = {name: f"{name} changed" for name in self._changed_inputs(saved["inputs"])}
         if saved["outputs"] is None:
             return Verdict(settings, inputs, ["it did not finish"])
         missing = [f"{name} is missing" for name in stage.outputs if name not in present]
-        altered = [name for name in present if present[name] != saved["outputs"].get(name)]
+        altered = [
+            name for name in present if not _is_same(present[name], saved["outputs"].get(name))
+        ]
         if stage.outputs_editable:
             return Verdict(settings, inputs, missing, [stage.outputs[name] for name in altered])
         damage = [_alteration(name, present[name], saved["outputs"].get(name)) for name in altered]
         return Verdict(settings, inputs, missing + damage)
+
+    def remember(self, verdict: Verdict) -> None:
+        """Note which inputs have changed, in case they are gone before the stage has read them."""
+        with contextlib.suppress(OSError):  # the folder may be another's, and read-only
+            if verdict.other_inputs:
+                write_text(self._changes_path, "\n".join(verdict.other_inputs))
+            elif not verdict.reasons:
+                self._forget_troubles()
+
+    def _forget_troubles(self) -> None:
+        for path in (self._failure_path, self._changes_path):
+            path.unlink(missing_ok=True)
+
+    def _changed_inputs(self, before: Mapping[str, list[Any]]) -> Iterator[str]:
+        now, path = self._input_hashes(), self._changes_path
+        noted = path.read_text(encoding="utf-8").split("\n") if path.is_file() else []
+        for name in self._stage.inputs:
+            new, old = now.get(name, []), before.get(name, [])
+            if name in self._stage.incomplete:
+                if name in noted or any(each not in old for each in new):
+                    yield name
+            elif new and (len(new) != len(old) or not all(map(_is_same, new, old))):
+                yield name
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -161,6 +186,7 @@ class Stamp:
         self._hashes.save()
         seconds = round(time.monotonic() - began, 1)
         write_json(self._path, FORMAT, content | {"outputs": outputs, "seconds": seconds})
+        self._forget_troubles()
 
     def _input_hashes(self) -> dict[str, list[Any]]:
         hashes = {
@@ -170,9 +196,16 @@ class Stamp:
         return {label: found for label, found in hashes.items() if found}
 
 
+def _is_same(now: Any, before: Any) -> bool:
+    """A file that a user has added to a folder, such as a README, is no change."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return all(now.get(name) == hashes for name, hashes in before.items())
+    return bool(now == before)
+
+
 def _alteration(label: str, now: Any, before: Any) -> str:
     """In a folder, name the first file that differs."""
     if isinstance(now, dict) and isinstance(before, dict):
-        name = min(name for name in now | before if now.get(name) != before.get(name))
+        name = min(name for name in before if now.get(name) != before.get(name))
         return f"{label}/{name} {'was altered' if name in now else 'is missing'}"
     return f"{label} was altered"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 
 from doppio.corpus.pairs import Languages, Pair
+from doppio.errors import DoppioError
 from doppio.files import atomic_folder, atomic_text
 from doppio.layout import MODEL_SPLITS, DataFolder
 from doppio.parts import Part
@@ -40,10 +42,13 @@ def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> No
         source = target = Subwords.learn(counts, merges, split_cjk)
         learnt = source.codes.count("\n") - 1
         log.info("%s merges make a vocabulary of %s", f"{learnt:,}", f"{len(source):,}")
+    lang = Lang(languages.src, languages.tgt, settings.cleaning.longest_input, source, target)
+    with contextlib.suppress(DoppioError):
+        old = Lang.load(data.lang)
+        if (old.digest, old.max_length) == (lang.digest, lang.max_length):
+            return  # rewritten in a newer format, it would look changed to the shards
     with atomic_folder(data.lang) as folder:
-        Lang(languages.src, languages.tgt, settings.cleaning.longest_input, source, target).save(
-            folder
-        )
+        lang.save(folder)
 
 
 def segment_part(data: DataFolder, part: Part, max_length: int) -> None:

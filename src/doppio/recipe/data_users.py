@@ -5,18 +5,24 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+from typing import Any, NamedTuple
 
 from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.jobs.stage_runner import summarize
-from doppio.jobs.stamps import STAMPS, Stage
+from doppio.jobs.stamps import STAMPS, Stage, Verdict
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.locks import holder
 from doppio.recipe.options import saved_data_path
 from doppio.records.manifest import Manifest
-from doppio.training_record import TrainingRecord
+from doppio.training_record import UNKNOWN_DATA, TrainingRecord
 
 FORMAT = 1
+
+
+class User(NamedTuple):
+    name: str
+    settings: dict[str, Any]  # that a model's data was made with
 
 
 def register_user(data: DataFolder, experiment: ExperimentFolder) -> None:
@@ -51,26 +57,35 @@ def registered_users(data: DataFolder) -> list[ExperimentFolder]:
     ]
 
 
-def user_of(data: DataFolder, own: ExperimentFolder) -> str | None:
+def user_of(data: DataFolder, own: ExperimentFolder) -> User | None:
     """A model that was trained on the data, or another experiment that is at work on it."""
     digest = data_digest(data)
     others = [each for each in registered_users(data) if each.path != own.path.resolve()]
     for experiment in (own, *others):
-        record = TrainingRecord.load(experiment)
-        if record and experiment.has_model and digest in (None, record.data_digest):
-            return f"the model in {experiment.path}"
+        record = TrainingRecord.of_model_in(experiment)
+        if record and (digest is None or record.data_digest in (digest, UNKNOWN_DATA)):
+            return User(f"the model in {experiment.path}", record.settings.flat())
     for experiment in others:
         if name := holder(experiment.run_lock) or holder(experiment.training_lock):
-            return f"the run in {experiment.path} ({name})"
+            return User(f"the run in {experiment.path} ({name})", {})
     return None
 
 
 def refuse_rebuilding(
-    data: DataFolder, own: ExperimentFolder, stage: Stage, changes: list[str]
+    data: DataFolder, own: ExperimentFolder, stage: Stage, verdict: Verdict
 ) -> None:
-    if changes and (user := user_of(data, own)):
+    """The user's own settings count, since the stamp may be lost or from a run that was undone."""
+    if not verdict.reasons or not (user := user_of(data, own)):
+        return
+    changes = [why for key, why in verdict.other_settings.items() if key not in user.settings]
+    changes += [
+        f"{key} {user.settings[key]} -> {value}"
+        for key, value in stage.settings.items()
+        if user.settings.get(key, value) != value
+    ]
+    if changes := changes + list(verdict.other_inputs.values()):
         raise DoppioError(
-            f"{user} rests on {data.path}, which {stage} would rebuild ({summarize(changes)}). "
-            "Nothing was changed. Go back to the old values, or name new folders with --data "
-            "and --dir."
+            f"{user.name} rests on {data.path}, which {stage} would rebuild "
+            f"({summarize(changes)}). Nothing was changed. Go back to the old values, or name "
+            "new folders with --data and --dir."
         )

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +47,17 @@ class Options:
     dev: list[str] = field(default_factory=list)
     test: list[str] = field(default_factory=list)
     reading: dict[str, str] = field(default_factory=dict)  # --format, --columns and --encoding
+    late_test: list[str] = field(default_factory=list)  # named once the data folder was fixed
+    late_reading: dict[str, str] = field(default_factory=dict)
     set: dict[str, Any] = field(default_factory=dict)
 
     @property
     def languages(self) -> Languages:
         return Languages(self.src, self.tgt)
 
-    def new_reading(self) -> Reading:
-        format_, columns, encoding = (self.reading.get(key, "") for key in READING)
+    def new_reading(self, late: bool = False) -> Reading:
+        given = self.late_reading if late else self.reading
+        format_, columns, encoding = (given.get(key, "") for key in READING)
         return Reading(self.languages, format_, columns, encoding)
 
     @property
@@ -74,16 +77,15 @@ class Options:
     def changes_corpus(self) -> bool:
         """Whether it names other data than the experiment's last run did."""
         saved, values = _load(self.experiment.options), asdict(self)
-        return any(
-            saved.get(key) != values[key] for key in ("src", "tgt", "train", "dev", "reading")
-        )
+        return any(saved.get(key) != values[key] for key in ("src", "tgt", *SPLITS, "reading"))
 
-    def as_imported(self) -> Options:
-        """With the test set that the data folder has."""
-        saved = _load(self.data_folder.options)
-        return replace(self, test=saved.get("test", []), reading=saved.get("reading", {}))
+    def with_test_as_late(self) -> Options:
+        """The corpus keeps the test set and the reading options that it was imported with."""
+        saved = _load(self.data_folder.options) or _load(self.experiment.options)
+        imported = replace(self, test=saved.get("test", []), reading=saved.get("reading", {}))
+        return replace(imported, late_test=self.test, late_reading=self.reading)
 
-    def save(self, imported: Options) -> None:
+    def save(self) -> None:
         values = asdict(self)
         del values["dir"]
         _save(self.experiment.options, values)
@@ -91,7 +93,7 @@ class Options:
         ways = [os.path.relpath(Path.cwd(), self.experiment.path.resolve()), str(Path.cwd())]
         write_text(self.experiment.path / _RECIPE_NOTE, json.dumps(ways))
         inherited = _load(self.data_folder.options).get("set", {})
-        corpus = {key: getattr(imported, key) for key in _CORPUS_OPTIONS}
+        corpus = {key: values[key] for key in _CORPUS_OPTIONS}
         _save(self.data_folder.options, corpus | {"set": inherited})
 
 
@@ -108,8 +110,15 @@ def resolve_options(
     values = {**defaults, "data": f"data/{name}", "dir": folder, **from_data, **saved, **given}
     inherited = _load(DataFolder(Path(values["data"])).options).get("set", {})
     values["set"] = inherited | saved.get("set", {}) | given.get("set", {})
-    reading = {**from_data, **saved}.get("reading", {}) | given.get("reading", {})
-    values["reading"] = {key: value for key, value in reading.items() if value != "auto"}
+    if "test" in given:
+        values |= {"late_test": [], "late_reading": {}}
+    values["reading"] = {**from_data, **saved}.get("reading", {})
+    # Flags alone mend the reading of what was named last.
+    which = (
+        "late_reading" if values.get("late_test") and not given.keys() & {*SPLITS} else "reading"
+    )
+    reading = values[which] | given.get("reading", {})
+    values[which] = {key: value for key, value in reading.items() if value != "auto"}
     options = Options(**values)
     if Path(options.data).resolve() == Path(options.dir).resolve():
         raise DoppioError(f"--data and --dir are both {options.dir}. Give each its own folder.")
@@ -204,6 +213,8 @@ def _default_name(values: Mapping[str, Any], corpus: str) -> str:
 
 def _load(path: Path) -> dict[str, Any]:
     saved = read_json(path, FORMAT) if path.is_file() else {}
+    if unknown := saved.keys() - {each.name for each in fields(Options)}:
+        raise DoppioError(f"{path} has an unknown key, {min(unknown)!r}. Remove it there.")
     if saved and "reading" not in saved:  # format 1, whose stages must give what they gave
         saved |= {"reading": {}, "set": AS_IN_FORMAT_1 | saved.get("set", {})}
     return saved

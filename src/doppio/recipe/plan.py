@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import logging
 import shlex
 import shutil
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -17,9 +18,11 @@ from doppio.layout import SPLITS, ExperimentFolder
 from doppio.locks import holder, in_use, locked
 from doppio.recipe.data_users import data_digest, refuse_rebuilding, register_user
 from doppio.recipe.options import READING
-from doppio.recipe.stages import DECODE, DOWNLOAD, IMPORT, LAST, TRAIN
+from doppio.recipe.stages import DECODE, DOWNLOAD, IMPORT, LAST, LATE_TEST, TRAIN, label_of
 from doppio.recipe.survey import Survey
 from doppio.training_record import refuse_other_run
+
+log = logging.getLogger(__name__)
 
 
 def refuse_second_run(experiment: ExperimentFolder) -> None:
@@ -34,19 +37,22 @@ class Plan:
         self._survey, self._options, self._force = survey, survey.options, force
         self._first = max(first, 0)
         self._selected = [n for n in range(self._first, min(last, LAST) + 1) if survey.is_needed(n)]
-        # What the data folder was imported from, and keeps.
-        self._imported = self._options.as_imported() if survey.has_own_test else self._options
 
     def check(self, typed: Collection[str]) -> None:
         """`typed` names the options on this command line."""
         survey, options = self._survey, self._options
         for split, fault in survey.source_faults.items():
-            reader = DECODE if split == "test" and survey.has_own_test else IMPORT
-            if split in typed or self._reasons(reader):  # once imported, a corpus may move
+            is_typed = ("test" if split == LATE_TEST else split) in typed and not (
+                split == "test" and options.late_test
+            )
+            if is_typed or self._reasons(DECODE if split == LATE_TEST else IMPORT):
                 raise fault
+            log.info("some of %s has moved; what was imported from it stands", label_of(split))
         digest = data_digest(options.data_folder)
         if digest is None and options.changes_corpus():
             digest = "not made yet"  # only the very same sources can be trusted to give it again
+        elif any(verdict.changes for verdict in survey.verdicts[IMPORT:TRAIN]):
+            digest = None  # these shards are to be replaced, or that is refused below
         refuse_other_run(options.experiment, survey.settings, digest)
         if survey.is_needed(DOWNLOAD):
             survey.listing.check_pair(options.languages)
@@ -60,13 +66,13 @@ class Plan:
             locked(experiment.run_lock, experiment.path),
             locked(experiment.training_lock, experiment.path),
         ):
-            self._options.save(self._imported)
+            self._options.save()
             if not experiment.has_model:  # it was deleted, so stage 5 has to run again
                 experiment.training.unlink(missing_ok=True)
-            if not self._survey.has_own_test:
+            if not self._options.late_test:
                 shutil.rmtree(experiment.own_test.path, ignore_errors=True)
             write_text(experiment.settings, self._survey.settings.to_yaml())
-            self._survey.save_hashes()
+            self._survey.remember()
         register_user(self._options.data_folder, experiment)
 
     def in_words(self) -> str:
@@ -102,25 +108,28 @@ class Plan:
             lambda n: not self._reasons(n) and not survey.verdicts[n].hand_made, self._selected
         )
         unselected = [stage.number for stage in survey.stages if stage.number not in self._selected]
-        own_test = ",".join(options.test) if survey.has_own_test else ""
         values = asdict(options) | {split: ",".join(self._sources(split)) for split in SPLITS}
         values |= {key: options.reading.get(key, "") for key in READING}
+        values |= {f"late_{key}": options.late_reading.get(key, "") for key in READING}
+        named = {
+            "train": options.train,
+            "dev": options.dev,
+            "test": options.late_test or options.test,
+        }
         values |= {
             "set": ",".join(f"{key}={value}" for key, value in options.set.items()),
-            "own_data": "".join(
-                f" --{s} {','.join(v)}" for s in SPLITS if (v := getattr(options, s))
-            ),
-            "own_test": own_test,
+            "own_data": "".join(f" --{s} {','.join(v)}" for s, v in named.items() if v),
+            "late_test": ",".join(options.late_test),
             "plan": json.dumps(plan),
             "plan_in_words": self.in_words(),
             "settled": "".join(f"[{n} {survey.stages[n].name}]" for n in settled),
             "unselected": "".join(f"[{n} {survey.stages[n].name}]" for n in unselected),
         }
-        del values["reading"]
+        del values["reading"], values["late_reading"]
         return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
 
     def _sources(self, split: str) -> list[str]:
-        options = self._imported
+        options = self._options
         own: list[str] = getattr(options, split)
         if own or options.train:
             return own
@@ -128,8 +137,7 @@ class Plan:
         return [f"{options.downloads}/{name}" for name in names]
 
     def _is_forced(self, number: int) -> bool:
-        # The test file that the import read may be the one that has changed.
-        return self._force and not (number == IMPORT and self._survey.has_own_test)
+        return self._force and (number != IMPORT or self._survey.may_import_again)
 
     def _reasons(self, number: int) -> list[str]:
         if number not in self._selected:
@@ -142,7 +150,7 @@ class Plan:
             return
         data = self._options.data
         if any(
-            split in typed for split in SPLITS if split != "test" or not self._survey.has_own_test
+            split in typed for split in SPLITS if split != "test" or not self._options.late_test
         ):
             raise DoppioError(
                 f"{data} already holds text that stage 1 did not write, and an import would "
@@ -163,12 +171,17 @@ class Plan:
         for stage, verdict in zip(
             survey.stages[IMPORT:TRAIN], survey.verdicts[IMPORT:], strict=False
         ):
-            changes = list(verdict.other_settings.values()) if restored else verdict.changes
-            refuse_rebuilding(options.data_folder, options.experiment, stage, changes)
+            sure = replace(verdict, other_inputs={}) if restored else verdict
+            refuse_rebuilding(options.data_folder, options.experiment, stage, sure)
             restored = restored or bool(verdict.unfinished)
 
     def _check_earlier_stages(self) -> None:
         survey = self._survey
+        if self._first > TRAIN and not self._options.experiment.path.is_dir():
+            raise DoppioError(
+                f"cannot start at stage {self._first}: {self._options.dir} "
+                "does not exist. Check --dir."
+            )
         # Only the import reads the downloads.
         for stage in survey.stages[DOWNLOAD if self._reasons(IMPORT) else IMPORT : self._first]:
             if survey.is_needed(stage.number) and (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,15 @@ from doppio.schema import AS_IN_FORMAT_1
 from doppio.settings import Settings, flatten
 
 DOWNLOAD, IMPORT, TRAIN, DECODE, LAST = 0, 1, 5, 7, 8
-TEST_SET, TEST_FILES = "test set", "the test data"
+LATE_TEST, _TEST_SET = "late_test", "test set"
 Files = dict[str, Path]  # by label
 _MOST_REFERENCES = 50
 _OF_THE_DATA = "the data folder's"
 _READ_BY_STAGE_3 = ("max_length", "split_cjk", "max_dropped")
+
+
+def label_of(option: str) -> str:
+    return "the new test data" if option == LATE_TEST else f"the {option} data"
 
 
 def describe_stages(
@@ -27,15 +31,15 @@ def describe_stages(
     settings: Settings,
     listing: CorpusListing,
     own_files: Mapping[str, list[Path]],
-    has_own_test: bool = False,
+    incomplete: Collection[str],
 ) -> list[Stage]:
-    """`own_files` are those behind --train, --dev and --test.
-
-    An experiment `has_own_test` when that came too late for the data folder: stage 7 imports it.
-    """
+    """`own_files` are those behind each option that names sources; `incomplete` ones lack some."""
     data, experiment, languages = options.data_folder, options.experiment, options.languages
     pair = {"src": languages.src, "tgt": languages.tgt}
-    train, test = data.split("train"), experiment.own_test if has_own_test else data.split("test")
+    train, test = (
+        data.split("train"),
+        experiment.own_test if options.late_test else data.split("test"),
+    )
 
     def in_data(*paths: Path) -> Files:
         return {str(path.relative_to(data.path)): path for path in paths}
@@ -48,7 +52,7 @@ def describe_stages(
 
     stages: list[Stage] = []
     unstated = settings.defaults() | AS_IN_FORMAT_1 | dict.fromkeys(READING, "auto")
-    unstated[TEST_SET] = _OF_THE_DATA
+    unstated[_TEST_SET] = _OF_THE_DATA
 
     def add(
         name: str, values: dict[str, Any], inputs: Mapping[str, Path | list[Path]], outputs: Files
@@ -59,9 +63,12 @@ def describe_stages(
         reads = {k: [*map(str, v if isinstance(v, list) else [v])] for k, v in inputs.items()}
         leaves = {label: str(path) for label, path in outputs.items()}
         before = {key: unstated[key] for key in values if key in unstated}
+        partial = [label for label in map(label_of, incomplete) if label in inputs]
         editable = number == IMPORT
         stages.append(
-            Stage(number, name, str(root), str(logs), values, reads, leaves, editable, before)
+            Stage(
+                number, name, str(root), str(logs), values, reads, leaves, editable, before, partial
+            )
         )
 
     wanted = listing.downloads_for(languages)
@@ -69,7 +76,7 @@ def describe_stages(
     downloads = {file.name: local_copy(file, Path(options.downloads)) for file in wanted}
     reading = {key: options.reading.get(key, "auto") for key in READING}
     origins = {f"{split} set": _origin(split, options, listing, checksums) for split in SPLITS}
-    corpus = {f"the {split} data": files for split, files in own_files.items()}
+    corpus = {label_of(split): own_files[split] for split in SPLITS if split in own_files}
     cleaning = flatten(settings.cleaning) | {"drop_empty": settings.importing.drop_empty}
     tokens = in_data(train.token_counts, *(data.split(name).tokens for name in MODEL_SPLITS))
     splitting = {key: cleaning[key] for key in _READ_BY_STAGE_3} | flatten(settings.vocabulary)
@@ -84,12 +91,12 @@ def describe_stages(
     further = [test.reference(languages.tgt, number) for number in range(2, _MOST_REFERENCES + 1)]
     references = {f"test/text.{languages.tgt}": [test.text(languages.tgt), *further]}
     reports = in_experiment(experiment.scores, experiment.results, experiment.report)
-    if has_own_test:
-        testing = {TEST_SET: origins.pop(TEST_SET)} | reading
-        test_inputs = {TEST_FILES: corpus.pop(TEST_FILES, [])}
-        decoded, reading = hypotheses | in_experiment(test.path), {}
+    if options.late_test:  # which stage 7 imports
+        testing = {_TEST_SET: "--test"} | {k: options.late_reading.get(k, "auto") for k in READING}
+        test_inputs = {label_of(LATE_TEST): own_files[LATE_TEST]}
+        decoded = hypotheses | in_experiment(test.path)
     else:
-        testing, test_inputs, decoded = {TEST_SET: _OF_THE_DATA}, test_text, hypotheses
+        testing, test_inputs, decoded = {_TEST_SET: _OF_THE_DATA}, test_text, hypotheses
 
     add("download", checksums, {}, downloads)
     add("import", pair | origins | reading | flatten(settings.importing), corpus, text(SPLITS))

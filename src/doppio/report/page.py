@@ -49,7 +49,7 @@ def render_page(results: Results) -> str:
         charts=training_charts(read_reports(results.experiment.metrics)),
         cleaning=CleaningReport.load(results.data),
         stages=stage_seconds(results.data.path) | stage_seconds(results.experiment.path),
-        command=repeating.command_options(options),
+        commands=repeating.commands(options),
         overridden=options.get("set", {}),
         settings={f.name: getattr(settings, f.name).model_dump() for f in fields(settings)},
         versions=repeating.versions(),

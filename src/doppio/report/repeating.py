@@ -38,7 +38,18 @@ def saved_options(experiment: ExperimentFolder) -> dict[str, Any]:
     return saved | reading | {"dir": str(experiment.path)}
 
 
-def command_options(options: dict[str, Any]) -> list[tuple[str, str]]:
+def commands(options: dict[str, Any]) -> list[list[tuple[str, str]]]:
+    """A test set that came after training takes a second command."""
+    first = {key: value for key, value in options.items() if not key.startswith("late_")}
+    late = {
+        "test": options.get("late_test"),
+        **options.get("late_reading", {}),
+        "dir": options.get("dir"),
+    }
+    return [_command_options(each) for each in (first, late if late["test"] else {}) if each]
+
+
+def _command_options(options: dict[str, Any]) -> list[tuple[str, str]]:
     """Each flag of run.sh, with its value quoted for bash."""
     keys = [key for key in dict.fromkeys([*_ORDER, *options]) if key in options]
     texts = {key: _as_typed(options[key]) for key in keys if options[key] != _LEFT_UNSAID.get(key)}

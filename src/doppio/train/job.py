@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -19,7 +20,10 @@ from doppio.train.memory import claim_memory
 from doppio.train.rendezvous import meet
 from doppio.train.schedule import Schedule
 from doppio.train.setup import Setup
+from doppio.train.state import State
 from doppio.training_record import TrainingRecord, refuse_other_run
+
+log = logging.getLogger(__name__)
 
 _LOST_WORKER = (
     tf.errors.AbortedError,
@@ -27,6 +31,15 @@ _LOST_WORKER = (
     tf.errors.DeadlineExceededError,
     tf.errors.UnavailableError,
 )
+
+
+def _has_ended(experiment: ExperimentFolder) -> bool:
+    record = TrainingRecord.load(experiment)
+    return bool(record and record.ending) and experiment.model.exists()
+
+
+def _is_past_the_budget(state: State, schedule: Schedule) -> bool:
+    return state.progress < 1 <= schedule.progress(state)
 
 
 def train(
@@ -59,6 +72,16 @@ def train(
             held.enter_context(locked(experiment.training_lock, experiment.path))
             refuse_other_run(experiment, settings, manifest.digest)
             newest = checkpoints.choose(schedule.outgrew)
+            if newest is None and _has_ended(experiment) and placement.worker.count == 1:
+                log.info("training is finished; its checkpoints have been removed")
+                return
+            if newest and experiment.model.exists() and _is_past_the_budget(newest.state, schedule):
+                raise DoppioError(
+                    f"training in {experiment.path} has gone on to step {newest.state.step}, which "
+                    f"is past this budget. Ending there, with a rate that has not fallen, would "
+                    f"replace {experiment.model}. That model is intact: use it as it is, raise the "
+                    "budget to let training finish, or move it away."
+                )
             if newest is None and experiment.model.exists():
                 raise DoppioError(
                     f"{experiment.checkpoints} has no checkpoint to go on from, and training from "
