@@ -16,6 +16,11 @@ CDPATH='' cd -- "$(dirname -- "$0")"
 bash utils/make_venv.sh test
 . ./path.sh
 
+# The tests start hundreds of short processes, several at a time: spare each the compiling, and
+# TensorFlow's threads their spinning on cores that are taken.
+unset PYTHONDONTWRITEBYTECODE
+export TF_NUM_INTRAOP_THREADS=${TF_NUM_INTRAOP_THREADS:-1}
+
 if (($#)); then
   exec python3 -m pytest "$@"
 fi

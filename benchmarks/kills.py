@@ -46,9 +46,9 @@ def write_corpus(path: Path) -> str:
 
 
 def new_recipe(folder: Path, listing: str) -> Path:
-    subprocess.run(
-        [sys.executable, "-m", "doppio", "init", folder], check=True, capture_output=True
-    )
+    (folder / "local").mkdir(parents=True)
+    for name in ("run.sh", "cmd.sh", "path.sh", "conf", "steps", "utils", "src"):
+        (folder / name).symlink_to(Path(__file__).resolve().parents[1] / name)
     (folder / "local/corpus.yaml").write_text(listing)
     return folder
 
@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     rng = random.Random(args.seed)
+    os.environ["DOPPIO_VENV"] = sys.prefix
 
     with tempfile.TemporaryDirectory() as scratch:
         listing = write_corpus(Path(scratch, "toy.tsv"))

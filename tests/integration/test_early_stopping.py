@@ -4,11 +4,12 @@ import logging
 import shutil
 import signal
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from support import ROOT, prepare_data, run, small_settings, write_corpus, write_pairs
-from training_support import config, metrics, state_at, tensors_at, trained
+from training_support import config, metrics, state_at, tensors_at, trained, unbroken_run
 
 from doppio.errors import DoppioError
 from doppio.export.average import export_model
@@ -150,3 +151,14 @@ def test_without_tensorboard_nothing_is_written_or_said(tmp_path, monkeypatch, c
     Events(tmp_path / "tensorboard", []).add({"step": 1, "loss": 1.0})
     assert not list(tmp_path.iterdir())
     assert not caplog.text
+
+
+def test_a_finished_model_is_not_replaced_by_an_abandoned_larger_budget(data, tmp_path):
+    experiment = ExperimentFolder(shutil.copytree(unbroken_run(data).path, tmp_path / "e"))
+    export_model(data, experiment, small_settings())
+    checkpoints = Checkpoints(experiment.checkpoints, 20)
+    _, arrays, state = checkpoints.load("step-00000020.safetensors")
+    checkpoints.save_for_resuming(arrays, replace(state, step=30, progress=0.03, decayed=False))
+    replace(TrainingRecord.load(experiment), ending=None).save(experiment)
+    with pytest.raises(DoppioError, match="gone on to step 30, which is past this budget"):
+        trained(data, experiment.path)

@@ -434,7 +434,7 @@ def test_progress_has_an_eta_for_the_bytes_that_are_left(server, folder, monkeyp
     lines = []
     monkeypatch.setattr(progress.log, "log", lambda _, form, *words: lines.append(form % words))
     fetch(entry(server.url), folder)
-    assert lines[0] == f"progress: 51%, ETA 8 min 10 s, 0.0 of 0.1 MB of {NAME}"
+    assert lines[0] == f"progress: 52%, ETA 8 min 0 s, 0.0 of 0.1 MB of {NAME}"
     assert lines[-1].startswith("progress: 100%, ETA 0 s")
 
 

@@ -72,11 +72,7 @@ def hashes_in(root: str) -> Hashes:
 def stage_seconds(root: Path) -> dict[str, float]:
     """How long each finished stage in a data or experiment folder took, as in {"3-bpe": 4.2}."""
     stamps = {path.stem: read_json(path, FORMAT) for path in root.glob(f"{STAMPS}/*-*.json")}
-    return {
-        name: saved["seconds"]
-        for name, saved in sorted(stamps.items())
-        if "seconds" in saved and saved["outputs"] is not None
-    }
+    return {name: saved["seconds"] for name, saved in sorted(stamps.items()) if "seconds" in saved}
 
 
 class Stamp:
