@@ -6,7 +6,8 @@ _utils=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 . "$_utils/help.sh"
 read_help "${BASH_SOURCE[1]}"
 
-# A recipe's own run.sh need not offer these.
+# A recipe's own run.sh need not offer these. One without dry_run takes no late test set either.
+_scripts=${dry_run+2}
 : "${dry_run=false}" "${format=}" "${columns=}" "${encoding=}"
 
 # The parser keeps only an option's last value, but these add up. The leading comma also tells
@@ -50,7 +51,8 @@ done
 # Replaces each option by its checked value, and adds the plan; see recipe/plan.py.
 _assignments=$(
   doppio plan --caller="$caller" --stage="$stage" --stop-stage="$stop_stage" --force="$force" \
-    --scripts=2 --dry-run="$dry_run" --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
+    --scripts="${_scripts:-1}" --dry-run="$dry_run" \
+    --nj="$nj" --num-gpus="$num_gpus" --num-workers="$num_workers" \
     --src="$src" --tgt="$tgt" \
     --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
     --format="$format" --columns="$columns" --encoding="$encoding" \

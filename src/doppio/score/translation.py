@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from sacrebleu.metrics.chrf import CHRF
 from doppio.corpus.alignment import unequal_lengths
 from doppio.corpus.language_facts import canonical
 from doppio.lines import read_lines
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 
@@ -27,6 +30,12 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
     # sacreBLEU refuses a corpus of no lines.
     corpus = lines or [""], [stream or [""] for stream in streams]
     bleu, chrf = bleu_for(language), CHRF()
+    if bleu.tokenizer_signature == "char":
+        log.warning(
+            "BLEU is counted by character. For sacreBLEU's usual tokeniser: "
+            "pip install 'sacrebleu[%s]'",
+            canonical(language),
+        )
     result = bleu.corpus_score(*corpus)
     return {
         "bleu": round(result.score, 4),
