@@ -51,6 +51,7 @@ stage 5 train steps/train_model.sh --cmd "$cuda_cmd" --num-gpus "$num_gpus" \
 
 stage 6 export steps/export_model.sh --cmd "$mkgraph_cmd" "${preset[@]}" "$data" "$dir"
 
+# shellcheck disable=SC2154 # utils/recipe.sh sets the late_ variables.
 if [[ -z $late_test ]]; then
   stage 7 decode steps/decode.sh --cmd "$decode_cmd" --nj "$nj" "${preset[@]}" \
     "$dir/final" "$data/test" "$dir/decode_test"
