@@ -48,9 +48,9 @@ class CleanSettings(Group):
 
 
 class VocabularySettings(Group):
-    vocabulary: Literal["bpe", "word", "char"] = "bpe"
+    vocabulary: Literal["bpe", "word", "char", "subword"] = "bpe"
     bpe_merges: int = Field(8000, ge=0)
-    vocabulary_size: int = Field(30000, ge=5)  # of each language, under vocabulary=word
+    vocabulary_size: int = Field(30000, ge=5)  # under vocabulary=word or subword
 
 
 class ShardSettings(Group):
@@ -64,6 +64,12 @@ class BodySettings(Group):
     width: int = Field(512, ge=2, multiple_of=2)
     dropout: float = Field(0.1, ge=0, lt=1)
     tie_embeddings: bool = True  # one table for source, target and output
+    scale_embeddings: bool = True  # by the square root of the width
+    target_spaces: int = Field(0, ge=0)  # learnt vectors; a problem's own is added to its inputs
+    initializer: Literal["glorot_uniform", "glorot_normal", "uniform", "orthogonal"] = (
+        "glorot_uniform"
+    )
+    initializer_gain: float = Field(1.0, gt=0)
 
 
 class TransformerSettings(BodySettings):
@@ -74,11 +80,20 @@ class TransformerSettings(BodySettings):
     norm: Literal["pre", "post"] = "pre"
     attention_dropout: float = Field(0.0, ge=0, lt=1)
     activation_dropout: float = Field(0.0, ge=0, lt=1)
+    positions: Literal["sinusoids", "none"] = "sinusoids"
+    key_width: int = Field(0, ge=0)  # of all heads together; 0 is `width`, here and below
+    value_width: int = Field(0, ge=0)
+    attention_bias: bool = True  # in the four projections
+    joint_projections: bool = False  # initialise those that read one input as one matrix
+    feed_forward_kind: Literal["dense", "separable", "parameter_attention", "none"] = "dense"
+    parameter_key_width: int = Field(0, ge=0)
+    parameter_value_width: int = Field(0, ge=0)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width={self.width} must be a multiple of heads={self.heads}")
+        for key in type(self).model_fields:
+            if key.endswith("width") and (width := getattr(self, key)) % self.heads:
+                raise ValueError(f"{key}={width} must be a multiple of heads={self.heads}")
         return self
 
 

@@ -1,0 +1,1 @@
+"""The four `t2t-*` commands."""

@@ -1,0 +1,1 @@
+"""Tensor2Tensor's names and formats, over the one engine."""
