@@ -1,0 +1,54 @@
+"""What every command shares: its log, and one message and a status in place of a traceback."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+from doppio import progress
+from doppio.errors import DoppioError
+from doppio.jobs.logs import PREFIX
+
+
+def run_reporting(work: Callable[[], object], log_level: int = logging.INFO) -> int:
+    """Do a command's work, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):  # a cluster job may have no locale
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    _show_log(log_level)
+    try:
+        work()
+    except DoppioError as error:
+        return _fail(str(error))
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}. Mend that and run again.")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        if record.levelno < progress.LEVEL:
+            return record.getMessage()  # without the prefix, it stays in the job's log
+        return f"{PREFIX}{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}"
+
+
+def _show_log(level: int) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logger = logging.getLogger("doppio")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(level)
+
+
+def _fail(message: str) -> int:
+    print(f"{PREFIX}error: {message}", file=sys.stderr)
+    return 1

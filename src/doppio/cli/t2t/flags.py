@@ -1,0 +1,208 @@
+"""The flags of the `t2t-*` commands, in absl's spellings. None is ever silently ignored.
+
+COMMAND = Command("t2t-x", "What it does.", "--size=3", [Flag("size", int, 1, "how many")])
+
+def main(arguments=None):
+    return COMMAND.run(lambda flags: print(flags.size), arguments)
+"""
+
+from __future__ import annotations
+
+import difflib
+import logging
+import math
+import sys
+import textwrap
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from doppio.cli.running import run_reporting
+from doppio.errors import DoppioError
+from doppio.lines import printable, read_lines
+from doppio.version import __version__
+
+log = logging.getLogger(__name__)
+
+_TRUTH = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
+_HELP = ("help", "h", "helpshort", "helpfull")
+_EXPECTED = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+class UsageError(Exception):
+    """A wrong flag, which gives status 2. A command's own checks may raise it too."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    type: type[bool | int | float | str]
+    default: Any
+    help: str
+    aliases: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    minimum: float | None = None
+    required: bool = False
+    standing: Literal["works", "noted", "refused"] = "works"
+
+    def read(self, text: str) -> Any:
+        try:
+            value: Any = _TRUTH[text.lower()] if self.type is bool else self.type(text)
+            if self.type is float and not math.isfinite(value):
+                raise ValueError
+        except (KeyError, ValueError):
+            raise self._wrong(text, _EXPECTED[self.type]) from None
+        if self.choices and value not in self.choices:
+            raise self._wrong(text, f"one of {', '.join(self.choices)}")
+        if self.minimum is not None and value < self.minimum:
+            raise self._wrong(text, f"{self.minimum:g} or more")
+        return value
+
+    def _wrong(self, text: str, expected: str) -> UsageError:
+        return UsageError(f"--{self.name} takes {expected}, not {text!r}.")
+
+
+def noted(name: str, kind: type[bool | int | float | str], default: Any, instead: str) -> Flag:
+    """Any value but the default warns: `--NAME has no effect: INSTEAD.`"""
+    return Flag(name, kind, default, instead, standing="noted")
+
+
+def refused(name: str, kind: type[bool | int | float | str], default: Any, instead: str) -> Flag:
+    """Any value but the default is an error: `--NAME is not supported: INSTEAD.`"""
+    return Flag(name, kind, default, instead, standing="refused")
+
+
+class Flags:
+    """Each flag's value as an attribute. `given` holds the names that the user really gave."""
+
+    def __init__(self, table: Sequence[Flag], given: Mapping[str, Any]) -> None:
+        self.given = frozenset(given)
+        self.values = {flag.name: flag.default for flag in table} | dict(given)
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["values"][name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    about: str
+    example: str
+    flags: Sequence[Flag]
+
+    def run(
+        self,
+        handler: Callable[[Flags], object],
+        arguments: Sequence[str] | None = None,
+        log_level: int = logging.INFO,
+    ) -> int:
+        """Parse the arguments, call the handler, and return the exit status."""
+        words = list(sys.argv[1:] if arguments is None else arguments)
+
+        def work() -> None:
+            if any(word.startswith("-") and word.lstrip("-") in _HELP for word in words):
+                print(self.help())
+            elif words == ["--version"]:
+                print(f"{self.name} (doppio {__version__})")
+            else:
+                handler(self.parse(words))
+            sys.stdout.flush()  # so that a closed pipe is met here
+
+        try:
+            return run_reporting(work, log_level)
+        except UsageError as error:
+            message = f"{printable(str(error))} `{self.name} --help` lists the flags."
+            print(f"{self.name}: error: {message}", file=sys.stderr)
+            return 2
+
+    def parse(self, arguments: Sequence[str]) -> Flags:
+        flags = Flags(self.flags, self._given(arguments, ()))
+        changed = [flag for flag in self.flags if flags.values[flag.name] != flag.default]
+        for flag in self.flags:
+            if flag.standing == "refused" and flag in changed:
+                raise UsageError(f"--{flag.name} is not supported: {flag.help.rstrip('.')}.")
+            if flag.required and flags.values[flag.name] in (None, ""):
+                raise UsageError(f"--{flag.name} is required ({flag.help}).")
+        for flag in changed:
+            if flag.standing == "noted":
+                log.warning("--%s has no effect: %s.", flag.name, flag.help.rstrip("."))
+        return flags
+
+    def _given(self, arguments: Sequence[str], inside: tuple[Path, ...]) -> dict[str, Any]:
+        known = {name: flag for flag in self.flags for name in (flag.name, *flag.aliases)}
+        given: dict[str, Any] = {}
+        words = deque(arguments)
+        while words:
+            word = words.popleft()
+            name, equals, text = word.removeprefix("-").removeprefix("-").partition("=")
+            if word == "--":
+                continue
+            if not word.startswith("-") or not name:
+                raise UsageError(f"{word!r} is not a flag. Write each as --name=value.")
+            flag, denied = known.get(name), known.get(name.removeprefix("no"))
+            if not flag and denied and denied.type is bool:
+                if equals:
+                    raise UsageError(f"--{name} takes no value.")
+                given[denied.name] = False
+                continue
+            if not flag and name != "flagfile":
+                nearest = difflib.get_close_matches(name, [*known, "flagfile"], 1, 0.5)
+                hint = f" Did you mean --{nearest[0]}?" if nearest else ""
+                raise UsageError(f"unknown flag --{name}.{hint}")
+            if not equals:
+                text = _value_after(name, flag is not None and flag.type is bool, words)
+            if flag:
+                given[flag.name] = flag.read(text)
+            else:
+                given |= self._from_file(Path(text), inside)
+        return given
+
+    def _from_file(self, path: Path, inside: tuple[Path, ...]) -> dict[str, Any]:
+        if path.resolve() in inside:
+            raise UsageError(f"the flag file {path} includes itself.")
+        try:
+            lines = [line.strip() for line in read_lines(path)]
+        except DoppioError as error:
+            raise UsageError(f"--flagfile: {error}") from None
+        words = [line for line in lines if line and not line.startswith(("#", "//"))]
+        try:
+            return self._given(words, (*inside, path.resolve()))
+        except UsageError as error:
+            raise UsageError(f"in {path}: {error}") from None
+
+    def help(self) -> str:
+        parts = [f"usage: {self.name} [--flag=value ...] [--flagfile=FILE]\n\n{self.about}"]
+        for standing, title in (
+            ("works", "flags"),
+            ("noted", "accepted with a warning, as they have no effect"),
+            ("refused", "refused"),
+        ):
+            if rows := [_row(flag) for flag in self.flags if flag.standing == standing]:
+                parts.append("\n".join([f"{title}:", *rows]))
+        return "\n\n".join([*parts, f"example: {self.name} {self.example}"])
+
+
+def _value_after(name: str, is_switch: bool, words: deque[str]) -> str:
+    if is_switch:  # absl would drop the `false` of `--flag false`, and so do the opposite
+        return words.popleft() if words and words[0].lower() in _TRUTH else "true"
+    if not words or words[0].startswith("--"):
+        raise UsageError(f"--{name} needs a value.")
+    return words.popleft()
+
+
+def _row(flag: Flag) -> str:
+    names = ", ".join(f"--{name}" for name in (flag.name, *flag.aliases))
+    about = flag.help + (f": {', '.join(flag.choices)}" if flag.choices else "")
+    if flag.required:
+        about += " (required)"
+    elif flag.standing == "works" and flag.default not in (None, "", False):
+        about += f" (default: {flag.default})"
+    margin = " " * 6
+    return f"  {names}\n" + textwrap.fill(
+        about, 96, initial_indent=margin, subsequent_indent=margin
+    )
