@@ -72,7 +72,7 @@ def describe_stages(
         )
 
     wanted = listing.downloads_for(languages)
-    checksums = {file.name: file.sha256 for file in wanted}
+    checksums = {file.name: file.checksum or str(file.url) for file in wanted}
     downloads = {file.name: local_copy(file, Path(options.downloads)) for file in wanted}
     reading = {key: options.reading.get(key, "auto") for key in READING}
     origins = {f"{split} set": _origin(split, options, listing, checksums) for split in SPLITS}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import hashlib
 import logging
 import os
 import shutil
@@ -11,12 +10,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from doppio.compression import DECOMPRESSION_ERRORS, open_bytes
+from doppio.corpus.fetch.checksums import Checksum, expected_checksum, fault_in, record_checksum
 from doppio.corpus.fetch.listing import Download, local_copy
 from doppio.corpus.fetch.scratch import clear_leftovers, scratch_folder
 from doppio.corpus.fetch.transfer import Transfer, TransferError, refuse_web_page
 from doppio.errors import DoppioError
-from doppio.files import sha256
 from doppio.lines import printable
 
 log = logging.getLogger(__name__)
@@ -29,11 +27,14 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def fetch(file: Download, folder: Path) -> None:
     path = local_copy(file, folder)
     if path.exists() or not _download(file, path):
-        if not _is_right(file, path):
+        expected = expected_checksum(file, path)
+        if fault := fault_in(file, path, expected):
             raise DoppioError(
-                f"{path} is not the expected file: its SHA-256 checksum is {sha256(path)}, not "
-                f"{file.sha256}. Move it away, and run again to download it."
+                f"{path} is not the expected file: it has {fault}. "
+                f"{expected.way_out if expected else ''}Move it away, and run again to download it."
             )
+        if not expected:
+            record_checksum(path, path)
         clear_leftovers(folder / file.name)
 
 
@@ -44,13 +45,15 @@ def _download(file: Download, path: Path) -> bool:
             if path.exists():
                 return False
             log.info("fetching %s", file.name)
-            fetched = scratch / file.name
+            fetched, expected = scratch / file.name, expected_checksum(file, path)
             if file.url:
-                _from_url(file, Transfer(file.url, fetched, file.sha256))
+                _from_url(file, Transfer(file.url, fetched, file.checksum or ""), expected)
             else:
-                _from_pip(file, fetched)
+                _from_pip(file, fetched, expected)
             with fetched.open("rb") as written:
                 os.fsync(written.fileno())
+            if not expected:
+                record_checksum(fetched, path)
             fetched.replace(path)
             return True
     except TransferError as error:
@@ -67,19 +70,19 @@ def _download(file: Download, path: Path) -> bool:
         ) from None
 
 
-def _from_url(file: Download, transfer: Transfer) -> None:
+def _from_url(file: Download, transfer: Transfer, expected: Checksum | None) -> None:
     transfer.run()
     if transfer.resumed:
-        if _is_right(file, transfer.path):
+        if not fault_in(file, transfer.path, expected):
             return
         # Not every server says when its file has changed, and a crash can damage a part.
         log.warning("the parts of %s do not fit together; fetching it from the start", file.name)
         transfer.path.unlink()
         transfer.run()
-    _keep_if_right(file, transfer.path)
+    _keep_if_right(file, transfer.path, expected)
 
 
-def _from_pip(file: Download, path: Path) -> None:
+def _from_pip(file: Download, path: Path, expected: Checksum | None) -> None:
     scratch = path.parent
     shutil.rmtree(scratch)  # pip would take a killed run's half-copied wheel for the whole
     scratch.mkdir()
@@ -103,36 +106,22 @@ def _from_pip(file: Download, path: Path) -> None:
             raise TransferError(pip.stderr.strip().rpartition("\n")[2])
         if not path.exists():
             raise TransferError(f"it gave no file named {path.name}", "Mend the corpus listing")
-        _keep_if_right(file, path)
+        _keep_if_right(file, path, expected)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
 
 
-def _keep_if_right(file: Download, path: Path) -> None:
-    if _is_right(file, path):
+def _keep_if_right(file: Download, path: Path, expected: Checksum | None) -> None:
+    fault = fault_in(file, path, expected)
+    if not fault:
         return
     try:
         refuse_web_page(path)
         raise TransferError(
-            f"it gave {path.stat().st_size:,} bytes with the wrong SHA-256 checksum, "
-            f"{sha256(path)} in place of {file.sha256}: a broken transfer or a changed file",
-            "Nothing was kept. Run again",
+            f"it gave {path.stat().st_size:,} bytes with {fault}: a broken transfer or a changed "
+            "file",
+            f"Nothing was kept. {expected.way_out if expected else ''}Run again",
         )
     finally:
         path.unlink()
-
-
-def _is_right(file: Download, path: Path) -> bool:
-    if sha256(path) == file.sha256:
-        return True
-    if not file.content_sha256 and path.name == file.name:
-        return False
-    try:
-        with open_bytes(path) as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest() in (
-                file.sha256,
-                file.content_sha256,
-            )
-    except DECOMPRESSION_ERRORS:
-        return False

@@ -13,6 +13,7 @@ from doppio.errors import DoppioError
 from doppio.settings import read_yaml
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Md5 = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 FileName = Annotated[str, Field(pattern=r"^[^/.][^/]*$")]
 
 
@@ -22,15 +23,24 @@ class Download(BaseModel):
     name: FileName
     url: str | None = None
     pip: str | None = None  # a pinned requirement; the wheel is fetched, never installed
-    sha256: Sha256
+    # With neither checksum, the first one seen is recorded beside the file.
+    sha256: Sha256 | None = None
+    md5: Md5 | None = None
     content_sha256: Sha256 | None = None  # of the decompressed file
     language: str | None = None  # fetch it only for a pair with this language
+    members: tuple[str, ...] = ()  # what is read from an archive; tells namesakes in a table apart
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if bool(self.url) == bool(self.pip):
             raise ValueError("give either url or pip")
+        if self.sha256 and self.md5:
+            raise ValueError("give sha256 or md5, not both")
         return self
+
+    @property
+    def checksum(self) -> str | None:
+        return self.sha256 or self.md5
 
 
 def local_copy(file: Download, folder: Path) -> Path:

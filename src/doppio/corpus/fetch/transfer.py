@@ -145,7 +145,7 @@ class Transfer:
         self, chunks: Iterator[bytes], start: int, total: int | None, validator: str | None
     ) -> None:
         chunk = next(chunks, b"")
-        if not start and self._size and not _WEB_PAGE.match(_head(self.path)):
+        if not start and self._size and not is_web_page(self.path):
             _refuse_web_page(chunk)  # before it takes the place of hours of transfer
         self.resumed = start > 0
         with self.path.open("ab") as copy:
@@ -160,6 +160,10 @@ class Transfer:
                 size = f"{done / 1e6:,.1f}" + (f" of {total / 1e6:,.1f}" if total else "")
                 progress.update(done / total if total else None, f"{size} MB of {self.path.name}")
                 chunk = next(chunks, b"")
+
+
+def is_web_page(path: Path) -> bool:
+    return bool(_WEB_PAGE.match(_head(path)))
 
 
 def refuse_web_page(path: Path) -> None:
