@@ -1,0 +1,105 @@
+"""The frequent substrings of counted tokens, as a prefix tree held in arrays.
+
+A substring can only be frequent if its prefixes are, so the rare ones are never listed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int32]
+Counts = NDArray[np.float64]
+
+MOST_NODES = 4_000_000
+POSITIONS_AT_ONCE = 500_000
+
+
+class SubstringTree:
+    """Node i is `alphabet[i]`; longer substrings follow, each after its parent.
+
+    `tokens` are spelt in the sorted `alphabet`, and each ends in its only `_`.
+    """
+
+    def __init__(
+        self, tokens: Sequence[str], counts: Counts, alphabet: Sequence[str], least: int
+    ) -> None:
+        self._text, self._alphabet, self._least = "".join(tokens), alphabet, least
+        lengths = np.fromiter(map(len, tokens), np.int32, len(tokens))
+        self._firsts = (np.cumsum(lengths) - lengths).astype(np.int32)
+        self._weights = np.repeat(counts, lengths)
+        numbers = np.zeros(ord(alphabet[-1]) + 1, np.int32)
+        numbers[[ord(character) for character in alphabet]] = range(len(alphabet))
+        self._letters = numbers[np.frombuffer(self._text.encode("utf-32-le"), np.int32)]
+        self._is_last = self._letters == alphabet.index("_")
+        longest = int(lengths.max(initial=1))
+        while not self._grow(longest):  # only masses of long, frequent tokens need a second try
+            longest //= 2
+
+    def _grow(self, longest: int) -> bool:
+        size = width = len(self._alphabet)
+        self._deepest = self._letters.copy()  # the longest frequent substring at each position
+        self._levels: list[slice] = []
+        parents, places = [np.arange(size, dtype=np.int32)], [np.zeros(size, np.int32)]
+        lengths = [np.ones(size, np.int32)]
+        for starts in self._positions_by_first_letter():
+            for length in range(2, longest + 1):
+                starts = starts[~self._is_last[starts + length - 2]]
+                if not starts.size:
+                    break
+                keys = self._deepest[starts].astype(np.int64) * width
+                keys += self._letters[starts + length - 1]
+                keys, which = np.unique(keys, return_inverse=True)
+                is_frequent = np.bincount(which, self._weights[starts]) >= self._least
+                goes_on = is_frequent[which]
+                starts, which = starts[goes_on], (np.cumsum(is_frequent) - 1)[which[goes_on]]
+                self._deepest[starts] = size + which
+                added = int(is_frequent.sum())
+                parents.append((keys[is_frequent] // width).astype(np.int32))
+                lengths.append(np.full(added, length, np.int32))
+                places.append(np.empty(added, np.int32))
+                places[-1][which] = starts
+                self._levels.append(slice(size, size + added))
+                size += added
+                if size > MOST_NODES:
+                    return False
+        self._parents, self._places, self._lengths = map(np.concatenate, (parents, places, lengths))
+        return True
+
+    def _positions_by_first_letter(self) -> Iterator[Indices]:
+        """A few letters at a time, which bounds the memory that sorting takes."""
+        groups = (np.cumsum(np.bincount(self._letters)) // POSITIONS_AT_ONCE).astype(np.int16)
+        group_at = groups[self._letters]
+        for group in np.unique(groups):
+            yield np.flatnonzero(group_at == group).astype(np.int32)
+
+    def choose(self, starts: Indices | slice) -> tuple[NDArray[np.bool_], Counts]:
+        """Count the substrings at `starts`, and keep the frequent ones, longest first.
+
+        An occurrence that a kept substring has claimed does not count for its prefixes.
+        """
+        left = np.zeros(len(self._parents))
+        np.add.at(left, self._deepest[starts], self._weights[starts])
+        is_kept = np.ones(len(left), np.bool_)
+        for level in reversed(self._levels):
+            is_kept[level] = left[level] >= self._least
+            np.add.at(left, self._parents[level], np.where(is_kept[level], 0, left[level]))
+        return is_kept, left
+
+    def piece_starts(self, is_kept: NDArray[np.bool_]) -> Indices:
+        """Where pieces start when each token is cut into the longest kept substrings."""
+        lengths = self._lengths.copy()
+        for level in self._levels:
+            lengths[level] = np.where(is_kept[level], lengths[level], lengths[self._parents[level]])
+        found = [self._firsts]
+        while found[-1].size:
+            ends = found[-1] + lengths[self._deepest[found[-1]]]
+            found.append(ends[~self._is_last[ends - 1]])
+        return np.concatenate(found)
+
+    def substring(self, node: int) -> str:
+        if node < len(self._alphabet):
+            return self._alphabet[node]
+        return self._text[self._places[node] : self._places[node] + self._lengths[node]]
