@@ -12,8 +12,9 @@ from doppio.text.passages import PassageCodec, join_passages
 from doppio.text.placeholders import find_placeholders
 from doppio.text.subwords import Subwords
 from doppio.text.tokenizer import Tokenizer
-from doppio.text.tokens import BYTES, JOINER, normalize, to_text, to_tokens, to_units
+from doppio.text.tokens import BYTES, JOINER, normalize, to_text, to_tokens
 from doppio.text.unspaced import SEGMENTED
+from doppio.text.wordpieces import Wordpieces
 from doppio.text.words import Words
 
 AWKWARD = [
@@ -43,6 +44,7 @@ def learn(lines, kind="bpe", max_length=1000, language="en", size=1000):
     vocabulary = {
         "bpe": lambda: Subwords.learn(counts, 40, True),
         "char": lambda: Characters.learn(counts, True),
+        "subword": lambda: Wordpieces.learn(counts, tokens, 150, True),
         "word": lambda: Words.learn(tokens, size, True),
     }[kind]
     source = vocabulary()
@@ -56,15 +58,20 @@ def copied(lang, line):
 
 
 LEARNT = [*AWKWARD[:3], "the other mother, the other brother <b>%s</b>", "天气，很好。"] * 3
-LANG, CHARACTERS = learn(LEARNT), learn(LEARNT, "char")
+KINDS = ["bpe", "char", "word", "subword"]
+LANG, CHARACTERS, SUBWORDS = learn(LEARNT), learn(LEARNT, "char"), learn(LEARNT, "subword")
 CODEC = PassageCodec(LANG)
 EVERY_SLOT = "".join(f"<t{i}>a</t{i}> %s" for i in range(9))
 PLAIN_TOKENIZER = Tokenizer("zh")
-SHORT_CODECS = {kind: PassageCodec(learn(LEARNT, kind, 10)) for kind in ("bpe", "char", "word")}
+SHORT_CODECS = {kind: PassageCodec(learn(LEARNT, kind, 10)) for kind in KINDS}
 
 
 @settings(max_examples=600)
-@given(TEXT, st.sampled_from(sorted(TOKENIZERS)), st.sampled_from([LANG.source, CHARACTERS.source]))
+@given(
+    TEXT,
+    st.sampled_from(sorted(TOKENIZERS)),
+    st.sampled_from([LANG.source, CHARACTERS.source, SUBWORDS.source]),
+)
 def test_tokens_pieces_and_ids_give_the_line_back(line, language, vocabulary):
     text = normalize(line)
     assume(language != "zh" or not SEGMENTED.search(text))
@@ -80,7 +87,7 @@ def test_without_split_cjk_every_line_comes_back(line):
 
 
 @settings(max_examples=300)
-@given(TEXT, st.sampled_from(["bpe", "char", "word"]), st.booleans())
+@given(TEXT, st.sampled_from(KINDS), st.booleans())
 def test_cutting_any_line_into_passages_loses_no_character(line, kind, by_sentence):
     passages = SHORT_CODECS[kind].encode(line, by_sentence)
     assert "".join(each.text for each in passages).replace(" ", "") == normalize(line).replace(
@@ -88,7 +95,7 @@ def test_cutting_any_line_into_passages_loses_no_character(line, kind, by_senten
     )
 
 
-@pytest.mark.parametrize("kind", ["bpe", "char", "word"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("segmented", "plain"),
     [
@@ -118,7 +125,7 @@ def test_an_unknown_word_in_the_output_is_taken_from_the_source():
     assert copied(learn(["the mother"], "word"), "the other mother") == "the other mother"
 
 
-@pytest.mark.parametrize("kind", ["bpe", "char", "word"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("slots", ["", " %s"])
 def test_unseen_characters_are_copied_whatever_the_model_writes(kind, slots):
     codec = PassageCodec(learn([f"the other mother.{slots}"], kind))
@@ -155,6 +162,7 @@ def test_a_paragraph_is_cut_into_sentences_and_joined_again(sentences):
 def test_a_model_that_copies_returns_the_line_as_typed(line):
     assert copied(learn([*AWKWARD, EVERY_SLOT]), line) == line
     assert copied(learn([*AWKWARD, EVERY_SLOT], "char"), line) == line
+    assert copied(learn([*AWKWARD, EVERY_SLOT], "subword"), line) == line
 
 
 def test_accents_are_composed():
@@ -175,16 +183,63 @@ def test_no_mark_or_line_end_reaches_the_user_whatever_the_model_writes(ids):
     assert "⟦" not in text
 
 
+@given(TEXT)
+def test_subwords_give_plain_text_the_ids_that_tensor2tensor_gives_it(line):
+    text, vocabulary = normalize(line), SUBWORDS.source
+    pieces = vocabulary.segment(to_tokens(TOKENIZERS["en"].split(text), True))
+    assert vocabulary.encode(pieces) == [*vocabulary.encoder.encode(text), 1]
+    assert not any(" " in piece for piece in pieces)
+
+
+@given(st.lists(st.integers(0, len(SUBWORDS.source) - 1), max_size=20))
+def test_no_slot_or_line_end_reaches_the_user_whatever_subwords_the_model_writes(ids):
+    codec = PassageCodec(SUBWORDS)
+    text = codec.decode(codec.encode("the mother")[0], ids)
+    assert len(text.splitlines()) <= 1
+    assert not re.search(r"⟦\w+⟧|<pad>|<EOS>", text)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text"), [("a\\", "a"), ("a_\\12_b", "a b"), ("a\\10;b", "a b")]
+)
+def test_a_broken_escape_vanishes_and_a_line_end_is_a_space(pieces, text):
+    assert to_text(SUBWORDS.source.join(pieces)) == text
+
+
+@pytest.mark.parametrize(
+    ("line", "read"),
+    [("a %s b", "a b"), ("a<br/>b", "a b"), ("(<b>a</b>)", "(a)"), ("%s a %s.", "a.")],
+)
+def test_subwords_leave_out_slots_that_training_never_saw(line, read):
+    lang = learn(["(a b.)"], "subword")
+    assert lang.source.encoder.decode(PassageCodec(lang).encode(line)[0].ids[:-1]) == read
+
+
+def test_subwords_are_saved_as_tensor2tensor_reads_them(tmp_path):
+    SUBWORDS.save(tmp_path)
+    loaded = Lang.load(tmp_path)
+    assert (loaded.digest, loaded.source.characters) == (
+        SUBWORDS.digest,
+        SUBWORDS.source.characters,
+    )
+    entries = [line[1:-1] for line in (tmp_path / "vocab.subwords").read_text().split("\n")[:-1]]
+    assert entries[:2] == ["<pad>_", "<EOS>_"]
+    assert set("".join(entries)) < set(entries)
+    assert "⟦var1⟧_" in entries
+    assert "7" in set(entries) - loaded.source.characters  # only there for escapes
+
+
 def test_new_words_of_known_letters_need_no_bytes():
     assert not set(LANG.source.segment(["rehtom", "thethe"])) & set(BYTES)
 
 
 @pytest.mark.parametrize("lines", [[], ["a"], ["ab", "ab"], ["a\u00a0b \x85 c\u2028d"] * 2])
-def test_tiny_and_odd_text_gives_codes_that_load_again(tmp_path, lines):
-    lang = learn(map(normalize, lines))
+@pytest.mark.parametrize("kind", ["bpe", "subword"])
+def test_tiny_and_odd_text_gives_codes_that_load_again(tmp_path, kind, lines):
+    lang = learn(map(normalize, lines), kind)
     lang.save(tmp_path)
     assert Lang.load(tmp_path).digest == lang.digest
-    assert to_text(to_units(lang.source.segment(["abc"]))) == "abc"
+    assert to_text(lang.source.join(lang.source.segment(["abc"]))) == "abc"
 
 
 def test_an_edited_vocabulary_is_refused(tmp_path):
@@ -197,7 +252,8 @@ def test_an_edited_vocabulary_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "line", ["the other one. " * 40, "the other " * 90, "天" * 200, "%s a " * 50]
 )
-def test_a_long_line_is_cut_into_passages_that_fit_and_lose_nothing(line):
-    passages = PassageCodec(learn(["the other one. 天 %s"] * 2, max_length=20)).encode(line)
+@pytest.mark.parametrize("kind", ["bpe", "subword"])
+def test_a_long_line_is_cut_into_passages_that_fit_and_lose_nothing(kind, line):
+    passages = PassageCodec(learn(["the other one. 天 a %s"] * 2, kind, max_length=20)).encode(line)
     assert all(len(passage.ids) <= 21 for passage in passages)
     assert join_passages([passage.text for passage in passages]) == line.strip()

@@ -23,6 +23,7 @@ TOO_MANY_PIECES = {
     "bpe": "too long after BPE",
     "word": "too long in words",
     "char": "too long in characters",
+    "subword": "too long in subwords",
 }
 _WAYS_OUT = {
     EMPTY: "Check that the files match line by line, or --set drop_empty=false.",
@@ -30,6 +31,7 @@ _WAYS_OUT = {
     RATIO: "Check that the files match line by line, or --set max_length_ratio=0.",
     WRONG_SCRIPT: "Check --src, --tgt and which side is which, or --set drop_wrong_script=false.",
     **dict.fromkeys(TOO_MANY_PIECES.values(), "Raise max_length, or bpe_merges, with --set."),
+    TOO_MANY_PIECES["subword"]: "Raise max_length, or vocabulary_size, with --set.",
 }
 _STEPS = ("import", "clean", "bpe")
 _EXAMPLES = 2

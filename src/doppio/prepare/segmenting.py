@@ -5,23 +5,27 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
+from itertools import islice
 
 from doppio.corpus.pairs import Languages, Pair
 from doppio.errors import DoppioError
 from doppio.files import atomic_folder, atomic_text
-from doppio.layout import MODEL_SPLITS, DataFolder
+from doppio.layout import MODEL_SPLITS, DataFolder, SplitFolder
 from doppio.parts import Part
 from doppio.prepare.dropped import TOO_MANY_PIECES, list_dropped
-from doppio.prepare.token_files import TokenPair, read_token_counts, read_token_pairs
+from doppio.prepare.token_files import TokenPair, count_pairs, read_token_counts, read_token_pairs
 from doppio.settings import Settings
 from doppio.text.characters import Characters
 from doppio.text.lang import Lang
 from doppio.text.subwords import Subwords
 from doppio.text.tokens import to_text, to_units
 from doppio.text.vocabulary import Vocabulary
+from doppio.text.wordpieces import Wordpieces
 from doppio.text.words import Words
 
 log = logging.getLogger(__name__)
+
+_MOST_PAIRS_FOR_SUBWORDS = 500_000  # bounds the time and memory of the one job that learns them
 
 
 def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> None:
@@ -37,6 +41,8 @@ def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> No
     elif settings.vocabulary.vocabulary == "char":
         source = target = Characters.learn(read_token_counts(train.token_counts), split_cjk)
         log.info("the characters make a vocabulary of %s", f"{len(source):,}")
+    elif settings.vocabulary.vocabulary == "subword":
+        source = target = _learn_wordpieces(train, settings.vocabulary.vocabulary_size, split_cjk)
     else:
         counts, merges = read_token_counts(train.token_counts), settings.vocabulary.bpe_merges
         source = target = Subwords.learn(counts, merges, split_cjk)
@@ -49,6 +55,18 @@ def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> No
             return  # rewritten in a newer format, it would look changed to the shards
     with atomic_folder(data.lang) as folder:
         lang.save(folder)
+
+
+def _learn_wordpieces(train: SplitFolder, size: int, split_cjk: bool) -> Wordpieces:
+    stride = max(1, math.ceil(count_pairs(train.tokens) / _MOST_PAIRS_FOR_SUBWORDS))
+    if stride > 1:
+        log.info("the subwords are learnt from one pair in %d", stride)
+    pairs = islice(read_token_pairs(train.tokens), 0, None, stride)
+    sample = (side for pair in pairs for side in (pair.source, pair.target))
+    tokens = iter(read_token_counts(train.token_counts))  # so the counts are freed once read
+    learnt = Wordpieces.learn(tokens, sample, size, split_cjk)
+    log.info("%s subwords come nearest to vocabulary_size=%d", f"{len(learnt):,}", size)
+    return learnt
 
 
 def segment_part(data: DataFolder, part: Part, max_length: int) -> None:

@@ -99,7 +99,11 @@ class SubwordEncoder:
             raise DoppioError(f"{path}: {error}") from None
 
     def save(self, path: Path) -> None:
-        write_text(path, "".join(f"'{entry}'\n" for entry in self.entries))
+        write_text(path, self.file_text)
+
+    @property
+    def file_text(self) -> str:
+        return "".join(f"'{entry}'\n" for entry in self.entries)
 
     def __len__(self) -> int:
         return len(self.entries)

@@ -1,4 +1,4 @@
-"""The list of pieces that a model knows, and what the three kinds of vocabulary have in common."""
+"""The list of pieces that a model knows, and what the kinds of vocabulary have in common."""
 
 from __future__ import annotations
 

@@ -1,0 +1,105 @@
+"""`vocabulary=subword`: Tensor2Tensor's subwords, with one more entry for each slot.
+
+Moses' cuts are undone first, so text without placeholders gets the ids that Tensor2Tensor gives it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from doppio.text import unspaced
+from doppio.text.t2t_subwords import RESERVED, SubwordEncoder, detokenize, tokenize, unescape
+from doppio.text.tokens import Unit, normalize, symbol, to_units
+from doppio.text.vocabulary import Vocabulary
+
+# No text can be taken for these, since no token has both brackets and letters.
+_SPACE = symbol("space")  # a space inside a piece, because spaces part the pieces in a file
+_SLOT_ENTRY = re.compile(symbol("[a-z]+[0-9]+") + "_")
+
+_WHOLE_OR_BROKEN_ESCAPE = re.compile(r"(\\(?:u|\\|[0-9]+;))|\\[0-9]*")
+_WORD_OR_SIGN = re.compile(rf"(?:(?!{unspaced.CHARACTER.pattern})[^\W_])+|.", re.DOTALL)
+
+
+class Wordpieces(Vocabulary):
+    pad, eos = RESERVED
+
+    def __init__(self, encoder: SubwordEncoder, split_cjk: bool, untrained: str) -> None:
+        """`untrained` are the characters that have an entry although the corpus lacked them."""
+        super().__init__([entry.replace(" ", _SPACE) for entry in encoder.entries], split_cjk)
+        self.encoder, self.untrained = encoder, untrained
+        self._slots = {entry[:-1] for entry in encoder.entries if _SLOT_ENTRY.fullmatch(entry)}
+
+    @classmethod
+    def learn(
+        cls, all_tokens: Iterable[str], sample: Iterable[Sequence[str]], size: int, split_cjk: bool
+    ) -> Wordpieces:
+        """The characters and slots come from `all_tokens`, longer pieces from the sample."""
+        from doppio.text.t2t_learning import HIGHEST_THRESHOLD, learn_subwords  # loads numpy
+
+        seen: set[str] = set()
+        slots: set[str] = set()
+        for token in all_tokens:
+            for unit in to_units([token]):
+                (slots.add if unit.is_slot else seen.update)(unit.text)
+        counts: Counter[str] = Counter()
+        for tokens in sample:
+            for text, is_slot in _stretches(to_units(tokens, split_cjk), slots):
+                counts.update(() if is_slot else tokenize(text))
+        # Tensor2Tensor cannot read a character that occurs only inside longer entries.
+        counts.update(dict.fromkeys({*seen, *"".join(slots), " "}, 0))
+        highest = max(HIGHEST_THRESHOLD, 2 * counts.total() // size)
+        learnt = learn_subwords(counts, max(1, size - len(slots)), "1.15", highest).entries
+        untrained = {entry for entry in learnt if len(entry) == 1} - seen
+        encoder = SubwordEncoder([*learnt, *(f"{slot}_" for slot in sorted(slots))])
+        return cls(encoder, split_cjk, "".join(sorted(untrained - {" "})))
+
+    def segment(self, tokens: Iterable[str]) -> list[str]:
+        """A slot that training never saw is left out."""
+        pieces: list[str] = []
+        for text, is_slot in _stretches(to_units(tokens, self.split_cjk), self._slots):
+            pieces += (
+                [f"{text}_"] if is_slot else [self.pieces[i] for i in self.encoder.encode(text)]
+            )
+        return pieces
+
+    def join(self, pieces: Iterable[str]) -> list[Unit]:
+        units: list[Unit] = []
+        glued = False
+        for is_slot, run in groupby(pieces, lambda piece: bool(_SLOT_ENTRY.fullmatch(piece))):
+            for text in [slot[:-1] for slot in run] if is_slot else _words_and_signs(run):
+                if is_text := bool(normalize(text)):
+                    units.append(Unit(text, glued, is_slot))
+                glued = is_text
+        return units
+
+    @cached_property
+    def characters(self) -> frozenset[str]:
+        return frozenset(piece for piece in self.pieces if len(piece) == 1) - set(self.untrained)
+
+
+def _stretches(units: Iterable[Unit], slots: Container[str]) -> Iterator[tuple[str, bool]]:
+    """The text between the slots, with its spaces, and the slots, marked as such."""
+    text, before, left_out = "", None, None
+    for unit in units:
+        if unit.is_slot and unit.text not in slots:
+            left_out = unit if not left_out or left_out.glued else left_out
+            continue
+        glued = unit.glued
+        if before and left_out and unit.kind != "punctuation":  # two words must not fuse
+            glued = glued and left_out.glued and not before.kind == unit.kind == "word"
+        text += " " if before and not glued else ""
+        if unit.is_slot:
+            yield from ((text, False), (unit.text, True))
+        text = "" if unit.is_slot else text + unit.text
+        before, left_out = unit, None
+    yield text, False
+
+
+def _words_and_signs(pieces: Iterable[str]) -> list[str]:
+    """Read any pieces, a model's included: an unfinished escape vanishes."""
+    escaped = _WHOLE_OR_BROKEN_ESCAPE.sub(r"\1", "".join(pieces).replace(_SPACE, " "))
+    return _WORD_OR_SIGN.findall(detokenize(unescape(each) for each in escaped.split("_") if each))
