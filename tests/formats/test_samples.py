@@ -11,7 +11,7 @@ import doppio
 from doppio.text.lang import Lang
 from doppio.text.passages import PassageCodec
 
-SAMPLES = sorted(Path(__file__).parent.glob("v*"))
+SAMPLES = sorted(model.parent for model in Path(__file__).parent.glob("v*/model"))
 VOCABULARIES = sorted(Path(__file__).parent.glob("v*/vocabularies/*"))
 
 
@@ -50,6 +50,13 @@ def test_each_kind_of_vocabulary_gives_the_ids_that_it_gave(folder):
     expected, lang = json.loads((folder / "expected.json").read_text()), Lang.load(folder)
     assert PassageCodec(lang).encode(expected["line"])[0].ids == expected["ids"]
     assert lang.digest == expected["digest"]
+
+
+@pytest.mark.parametrize("folder", VOCABULARIES, ids=lambda path: f"{path.parts[-3]}-{path.name}")
+def test_each_kind_of_vocabulary_is_written_as_it_was(folder, tmp_path):
+    Lang.load(folder).save(tmp_path)
+    written = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert written == {p.name: p.read_bytes() for p in folder.iterdir() if p.stem != "expected"}
 
 
 def test_a_newer_format_is_refused(sample, tmp_path):
