@@ -1,0 +1,134 @@
+"""What a problem declares, and the two classes that users build theirs on."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+from doppio.errors import DoppioError
+from doppio.t2t.encoders import RESERVED, ByteEncoder, Encoder, IntegerEncoder
+from doppio.t2t.problems.vocabulary_files import Sample, Vocabulary, VocabularyFile
+from doppio.t2t.problems.workspace import Workspace
+
+Example = tuple[Sequence[int], Sequence[int]]
+
+
+class Problem:
+    name = ""
+    release: Literal["1.0", "1.15"] = "1.15"  # whose spelling, file names and defaults it has
+    has_inputs = True  # a language model has none
+    inputs_end_in_eos = True
+    targets_end_in_eos = True
+    input_space = 0
+    target_space = 0
+    source_language: str | None = None
+    target_language: str | None = None
+    loss_multiplier = 1.0
+    length_multiplier = 1
+    num_shards = 10
+    can_generate = True
+    needs_flag = ""  # of t2t-datagen, which names the user's corpus
+    why_untrainable = ""
+
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        """Of the inputs and the targets: the same object twice, if they share one."""
+        raise NotImplementedError
+
+    def vocabulary_sample(self, file: VocabularyFile, work: Workspace) -> Sample:
+        """What a missing vocabulary is learnt from."""
+        raise NotImplementedError
+
+    def encoded(
+        self, split: str, work: Workspace, encoders: tuple[Encoder, Encoder]
+    ) -> Iterable[Example]:
+        """The examples of "train" or "dev", without the end id."""
+        raise NotImplementedError
+
+
+class IdProblem(Problem):
+    """A problem that makes its own ids. They run from 2 to `vocabulary_size` - 1.
+
+    As text, for decoding, an id is the number that is two less.
+    """
+
+    vocabulary_size = 0
+
+    def examples(self, split: str, work: Workspace) -> Iterable[Example]:
+        """Yield (input ids, target ids) for "train" or "dev". The end id is added for you."""
+        raise DoppioError(f"{type(self).__name__} must define examples(self, split, work).")
+
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        encoder = IntegerEncoder(self.vocabulary_size)
+        return encoder, encoder
+
+    def encoded(
+        self, split: str, work: Workspace, encoders: tuple[Encoder, Encoder]
+    ) -> Iterable[Example]:
+        for number, example in enumerate(self.examples(split, work), 1):
+            try:
+                inputs, targets = (list(map(operator.index, ids)) for ids in example)
+            except (TypeError, ValueError):
+                fault = f"is {repr(example)[:80]}. Yield two lists of whole numbers"
+            else:
+                allowed = range(len(RESERVED), self.vocabulary_size)
+                wrong = [i for i in inputs + targets if i not in allowed]
+                if not wrong:
+                    yield inputs, targets
+                    continue
+                fault = (
+                    f"has the id {wrong[0]}. Ids run from 2 to vocabulary_size - 1, which is "
+                    f"{allowed[-1]}; padding and the end id are added for you"
+                )
+            raise DoppioError(
+                f"item {number} of {type(self).__name__}.examples({split!r}) {fault}."
+            )
+
+
+class TextProblem(Problem):
+    """Text to text, with one vocabulary for both sides."""
+
+    vocabulary_size = 8192  # of subwords; the learnt size comes near it
+    characters = False  # UTF-8 bytes, in place of subwords
+
+    def pairs(self, split: str, work: Workspace) -> Iterable[Any]:
+        """Yield (input text, target text) for "train" or "dev"; without inputs, only the text.
+
+        It is called once more for "train" when a vocabulary has to be learnt.
+        """
+        raise DoppioError(f"{type(self).__name__} must define pairs(self, split, work).")
+
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        vocabulary = ByteEncoder(self.release) if self.characters else self.vocabulary_file()
+        return vocabulary, vocabulary
+
+    def vocabulary_file(self) -> VocabularyFile:
+        return VocabularyFile(
+            f"vocab.{self.name}.{self.vocabulary_size}.subwords", self.vocabulary_size
+        )
+
+    def vocabulary_sample(self, file: VocabularyFile, work: Workspace) -> Sample:
+        return Sample(text for pair in self._stripped("train", work) for text in pair)
+
+    def encoded(
+        self, split: str, work: Workspace, encoders: tuple[Encoder, Encoder]
+    ) -> Iterator[Example]:
+        for number, (source, target) in enumerate(self._stripped(split, work), 1):
+            try:
+                yield encoders[0].encode(source), encoders[1].encode(target)
+            except DoppioError as error:
+                raise DoppioError(f"{self.name}, {split} line {number}: {error}") from None
+
+    def _stripped(self, split: str, work: Workspace) -> Iterator[tuple[str, str]]:
+        for number, pair in enumerate(self.pairs(split, work), 1):
+            match pair:
+                case (str(source), str(target)):
+                    yield source.strip() if self.has_inputs else "", target.strip()
+                case str(text) if not self.has_inputs:
+                    yield "", text.strip()
+                case _:
+                    expected = "a pair of strings" if self.has_inputs else "a string"
+                    raise DoppioError(
+                        f"item {number} of {type(self).__name__}.pairs({split!r}) is "
+                        f"{repr(pair)[:80]}. Yield {expected}."
+                    )

@@ -1,0 +1,102 @@
+"""Problems by name: the original's, and those that users register."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable
+from typing import TypeVar, overload
+
+from doppio.errors import DoppioError
+from doppio.plugins import blaming_user_code
+from doppio.t2t.encoders import RESERVED
+from doppio.t2t.problems import algebra, algorithmic, language_models, parsing, snli, wmt
+from doppio.t2t.problems.base import IdProblem, Problem, TextProblem
+
+ProblemClass = TypeVar("ProblemClass", bound=type[Problem])
+
+SUFFIXES = ("_rev", "_copy")
+_WITHOUT_MODELS_YET = ("image_", "img2img_", "audio_")
+_TARGET_SPACES = 32  # the rows of the Transformer's table
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z0-9])")
+BUILT_IN: dict[str, Problem] = {
+    problem.name: problem
+    for module in (algebra, algorithmic, language_models, parsing, snli, wmt)
+    for problem in module.PROBLEMS
+}
+_registered: dict[str, type[Problem]] = {}
+
+
+@overload
+def register_problem(given: ProblemClass, /) -> ProblemClass: ...
+@overload
+def register_problem(name: str = "") -> Callable[[ProblemClass], ProblemClass]: ...
+def register_problem(name: object = "") -> object:
+    """A class decorator. The name is the class's in snake case, unless one is given."""
+
+    def register(problem: object) -> object:
+        if not (isinstance(problem, type) and issubclass(problem, TextProblem | IdProblem)):
+            raise DoppioError("@register_problem takes a subclass of TextProblem or IdProblem.")
+        chosen = name if isinstance(name, str) else ""
+        own = vars(problem).get("name") or _WORD_START.sub("_", problem.__name__).lower()
+        _add(chosen or own, problem)
+        return problem
+
+    return register if isinstance(name, str) else register(name)
+
+
+def _add(name: str, problem: type[Problem]) -> None:
+    if not re.fullmatch(r"\w+", name) or name.endswith(SUFFIXES):
+        raise DoppioError(
+            f"{name!r} cannot name a problem. Use letters, digits and _, and end in neither _rev "
+            "nor _copy."
+        )
+    earlier = _registered.get(name, problem)
+    is_reloaded = (earlier.__module__, earlier.__name__) == (problem.__module__, problem.__name__)
+    if name in BUILT_IN or not is_reloaded:
+        raise DoppioError(f"there already is a problem {name}. Choose another name.")
+    _registered[name] = problem
+
+
+def all_names() -> list[str]:
+    return sorted([*BUILT_IN, *_registered])
+
+
+def problem_names() -> list[str]:
+    """Those that can be trained on. Load plugins and the user's folder first."""
+    return [n for n in all_names() if n in _registered or not BUILT_IN[n].why_untrainable]
+
+
+def find_problem(name: str) -> Problem | None:
+    if name not in _registered:
+        return BUILT_IN.get(name)
+    with blaming_user_code(f"the problem {name}"):
+        problem = _registered[name]()
+        problem.name = name
+        _check(problem)
+    return problem
+
+
+def _check(problem: Problem) -> None:
+    for name, lowest, limit in (
+        ("vocabulary_size", len(RESERVED) + 1, 2**31),
+        ("num_shards", 1, 100_000),
+        ("input_space", 0, _TARGET_SPACES),
+        ("target_space", 0, _TARGET_SPACES),
+    ):
+        value = getattr(problem, name)
+        if not isinstance(value, int) or not lowest <= value < limit:
+            raise DoppioError(
+                f"its {name} is {value!r}. Set it to a whole number from {lowest} to {limit - 1}."
+            )
+
+
+def unknown_problem(name: str, way_out: str) -> DoppioError:
+    if name.startswith(_WITHOUT_MODELS_YET):
+        return DoppioError(
+            f"{name}: image and audio problems are not available yet. Choose a text or algorithmic "
+            f"one. {way_out}"
+        )
+    nearest = difflib.get_close_matches(name, all_names(), 3)
+    hint = f" The nearest names: {', '.join(nearest)}." if nearest else ""
+    return DoppioError(f"there is no problem {name!r}.{hint} {way_out}")

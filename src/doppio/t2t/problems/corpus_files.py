@@ -1,0 +1,140 @@
+"""Finds a corpus's files: unpacked in `tmp_dir`, in an archive there, or by downloading it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path, PurePath
+
+from doppio.charsets import Charset
+from doppio.compression import plain_name
+from doppio.corpus.archives import tar_members, zip_members
+from doppio.corpus.fetch.checksums import expected_checksum, fault_in
+from doppio.corpus.fetch.download import fetch
+from doppio.corpus.fetch.listing import Download, local_copy
+from doppio.corpus.fetch.source_table import read_source_table, with_sources
+from doppio.corpus.formats.parallel import read_parallel
+from doppio.corpus.input_file import InputFile
+from doppio.corpus.pairs import Languages
+from doppio.corpus.reading import Reading
+from doppio.errors import DoppioError
+from doppio.lines import read_chunk
+from doppio.t2t.problems.downloads import Archive
+
+log = logging.getLogger(__name__)
+
+
+class _Reading(Reading):
+    def charset(self, declared: str = "") -> Charset:
+        return Charset()  # messages must not offer --encoding, which t2t-datagen lacks
+
+
+class CorpusFiles:
+    """Members are named by their path in the archive, without any `.gz`."""
+
+    def __init__(self, tmp_dir: Path, sources: Path | None, cleanup: ExitStack) -> None:
+        self._tmp_dir, self._sources, self._cleanup = tmp_dir, sources, cleanup
+        self._reading = _Reading(Languages("src", "tgt"))
+        self._archives: dict[Archive, Path] = {}
+        self._members: dict[tuple[Path, str], InputFile | None] = {}
+        if sources:
+            read_source_table(sources)  # a wrong table is reported even if nothing is fetched
+
+    def at(self, path: Path) -> InputFile:
+        return InputFile.at(path)
+
+    def lines(self, file: InputFile) -> Iterator[str]:
+        return file.lines(self._reading)
+
+    def pairs(self, sides: Sequence[InputFile]) -> Iterator[tuple[str, str]]:
+        return ((pair.source, pair.target) for pair in read_parallel(sides, self._reading))
+
+    def size(self, file: InputFile) -> int:
+        """In bytes, once decompressed."""
+        with file.open() as stream:
+            return sum(map(len, iter(lambda: read_chunk(stream, str(file)), b"")))
+
+    def needed(
+        self, archive: Archive | Path, members: Sequence[str], also: Sequence[str] = ()
+    ) -> list[InputFile]:
+        """Download the archive if need be. `also` is kept from the same pass, for `at_hand`."""
+        if unpacked := self.unpacked(members):
+            return unpacked
+        path = archive if isinstance(archive, Path) else self._obtained(archive, members)
+        found = self._inside(path, [*members, *also])[: len(members)]
+        if None in found:
+            raise DoppioError(
+                f"{path} has no member {members[found.index(None)]}. Put the right archive in its "
+                f"place, or unpack {' and '.join(members)} under {self._tmp_dir}."
+            )
+        return list(filter(None, found))
+
+    def at_hand(self, archive: Archive, members: Sequence[str]) -> list[InputFile]:
+        """The members if all can be had without a download, or else none."""
+        if unpacked := self.unpacked(members):
+            return unpacked
+        if not local_copy(_download(archive, members), self._tmp_dir).is_file():
+            return []
+        found = self._inside(self._obtained(archive, members), members)
+        return [] if None in found else list(filter(None, found))
+
+    def unpacked(self, members: Sequence[str], folder: Path | None = None) -> list[InputFile]:
+        found = []
+        for member in members:
+            copies = [(folder or self._tmp_dir) / f"{member}{end}" for end in ("", ".gz")]
+            if not (path := next(filter(Path.is_file, copies), None)):
+                return []
+            found.append(InputFile.at(path))
+        return found
+
+    def _obtained(self, archive: Archive, members: Sequence[str]) -> Path:
+        if archive not in self._archives:
+            file = _download(archive, members)
+            if (path := local_copy(file, self._tmp_dir)).is_file():
+                self._compare(file, path)
+            else:
+                self._fetch(with_sources([file], self._sources)[0] if self._sources else file)
+            self._archives[archive] = local_copy(file, self._tmp_dir)
+        return self._archives[archive]
+
+    def _fetch(self, file: Download) -> None:
+        try:
+            fetch(file, self._tmp_dir)
+        except DoppioError as error:  # run.sh has another name for the folder
+            raise DoppioError(str(error).replace("with --downloads", "with --tmp_dir")) from None
+
+    def _compare(self, file: Download, path: Path) -> None:
+        """The user put it there, so it is used. Damage shows when it is read."""
+        if self._sources:
+            with suppress(DoppioError):  # the table need not list what is already there
+                [file] = with_sources([file], self._sources)
+        expected = expected_checksum(file, path)
+        if expected and (fault := fault_in(file, path, expected)):
+            log.warning("%s has %s. As it was already there, it is used.", path, fault)
+
+    def _inside(self, path: Path, members: Sequence[str]) -> list[InputFile | None]:
+        def member(name: PurePath) -> str:
+            return name.with_name(plain_name(name)).relative_to(path).as_posix()
+
+        if new := {name for name in members if (path, name) not in self._members}:
+            log.info("reading %s", path)
+            archive = InputFile.at(path)
+            files = self._cleanup.enter_context(
+                zip_members(archive)
+                if path.suffix == ".zip"
+                else tar_members(archive, lambda name: member(name) in new, self._tmp_dir)
+            )
+            by_name = {member(file.name): file for file in files}
+            self._members |= {(path, name): by_name.get(name) for name in new}
+        return [self._members[path, name] for name in members]
+
+
+def _download(archive: Archive, members: Sequence[str]) -> Download:
+    return Download(
+        name=archive.name,
+        url=archive.url,
+        sha256=archive.sha256,
+        md5=archive.md5,
+        members=tuple(members),
+    )

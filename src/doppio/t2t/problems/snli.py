@@ -1,0 +1,57 @@
+"""The Stanford Natural Language Inference corpus: two sentences, and how they relate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from doppio.errors import DoppioError
+from doppio.t2t.encoders import Encoder, IntegerEncoder
+from doppio.t2t.problems.base import Example, Problem
+from doppio.t2t.problems.downloads import SNLI
+from doppio.t2t.problems.parsing import words_and_labels
+from doppio.t2t.problems.vocabulary_files import Sample, Vocabulary, VocabularyFile
+from doppio.t2t.problems.workspace import Workspace
+
+_LABELS = ("contradiction", "entailment", "neutral")
+_NO_CONSENSUS = "-"
+_SEPARATOR_ID = 2
+_LABEL_COLUMN, _TREE_COLUMNS = 0, (3, 4)
+
+
+class Snli(Problem):
+    name = "snli_32k"
+    release = "1.0"
+    targets_end_in_eos = False
+    why_untrainable = "its targets are classes, which no model here predicts"
+
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        return VocabularyFile("vocab.subword_text_encoder", 32768), IntegerEncoder(len(_LABELS))
+
+    def vocabulary_sample(self, file: VocabularyFile, work: Workspace) -> Sample:
+        return Sample(f"{first} {second}" for first, second, _ in _rows("train", work))
+
+    def encoded(
+        self, split: str, work: Workspace, encoders: tuple[Encoder, Encoder]
+    ) -> Iterator[Example]:
+        encode = encoders[0].encode
+        for premise, hypothesis, label in _rows(split, work):
+            yield [*encode(premise), _SEPARATOR_ID, *encode(hypothesis)], [label]
+
+
+def _rows(split: str, work: Workspace) -> Iterator[tuple[str, str, int]]:
+    """The sentences come from the trees, where they are tokenised."""
+    [file] = work.files.needed(SNLI, [f"snli_1.0/snli_1.0_{split}.txt"])
+    for number, line in enumerate(work.files.lines(file), 1):
+        cells = line.split("\t")
+        if number == 1 or not line.strip() or cells[_LABEL_COLUMN] == _NO_CONSENSUS:
+            continue
+        try:
+            if len(cells) <= max(_TREE_COLUMNS) or cells[_LABEL_COLUMN] not in _LABELS:
+                raise DoppioError("it lacks a label or the two trees")
+            first, second = (" ".join(words_and_labels(cells[i])[0]) for i in _TREE_COLUMNS)
+        except DoppioError as error:
+            raise DoppioError(f"{file}, line {number}: {error}. Give SNLI 1.0's file.") from None
+        yield first, second, _LABELS.index(cells[_LABEL_COLUMN])
+
+
+PROBLEMS = [Snli()]
