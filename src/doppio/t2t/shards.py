@@ -67,13 +67,8 @@ def _numbered_sets(paths: Iterable[Path], prefix: str) -> dict[int, dict[int, Pa
     return sets
 
 
-def publish(
-    folder: Path, problem: str, shards: Sequence[Path], vocabularies: Mapping[str, Path]
-) -> None:
-    """Put `shards` in place of the problem's old ones, training shards last.
-
-    At every moment each split is all old, all new, or has a gap, which `find_shards` refuses.
-    """
+def remove_shards(folder: Path, problem: str) -> None:
+    """Of every count, so that none can mix with new ones."""
     old = [
         path
         for split in SPLITS
@@ -84,6 +79,12 @@ def publish(
         log.info("replacing the %d earlier shards of %s", len(old), problem)
     for path in old:
         path.unlink()
+
+
+def publish(
+    folder: Path, problem: str, shards: Sequence[Path], vocabularies: Mapping[str, Path]
+) -> None:
+    """Move `shards` in, from the last. Until all are there, `find_shards` sees a gap."""
     note = {
         "shards": {path.name: path.stat().st_size for path in shards},
         "vocabularies": {name: sha256(path) for name, path in vocabularies.items()},

@@ -1,0 +1,190 @@
+"""Writes a problem's shards and vocabulary: the work of `t2t-datagen`."""
+
+from __future__ import annotations
+
+import logging
+import random
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import islice
+from pathlib import Path
+
+from doppio.errors import DoppioError
+from doppio.locks import locked
+from doppio.plugins import blaming_user_code
+from doppio.progress import tracked
+from doppio.t2t import shards
+from doppio.t2t.encoders import EOS_ID, Encoder
+from doppio.t2t.problems.base import Example, Problem
+from doppio.t2t.problems.catalog import BUILT_IN, all_names, find_problem, unknown_problem
+from doppio.t2t.problems.opening import split_suffixes
+from doppio.t2t.problems.spool import Spool
+from doppio.t2t.problems.vocabulary_choice import (
+    choose_vocabulary,
+    copy_vocabulary,
+    refuse_different,
+)
+from doppio.t2t.problems.vocabulary_files import Vocabulary, VocabularyFile
+from doppio.t2t.problems.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_LISTING = "`t2t-datagen --only_list` lists them all."
+
+
+def choose_problems(
+    patterns: Sequence[str], excluded: Sequence[str], corpus_flags: dict[str, str]
+) -> list[Problem]:
+    """A pattern is a name or a prefix with `*`. A name that holds any of `excluded` is left out."""
+    chosen: dict[str, Problem] = {}
+    for pattern in patterns:
+        if pattern.endswith("*"):
+            problems = _starting_with(pattern.removesuffix("*"), corpus_flags)
+        else:
+            problems = [_named(pattern, corpus_flags)]
+        chosen |= {problem.name: problem for problem in problems}
+    kept = [p for name, p in chosen.items() if not any(part in name for part in excluded)]
+    if not kept:
+        raise DoppioError(f"--exclude_problems leaves none of {', '.join(chosen)}. Exclude less.")
+    return kept
+
+
+def _starting_with(prefix: str, corpus_flags: dict[str, str]) -> list[Problem]:
+    names = [name for name in all_names() if name.startswith(prefix)]
+    problems = list(filter(None, map(find_problem, names)))
+    if not problems:
+        raise unknown_problem(f"{prefix}*", _LISTING)
+    possible = [problem for problem in problems if not _obstacle(problem, corpus_flags)]
+    if not possible:
+        problems.sort(key=lambda problem: not problem.can_generate)
+        raise DoppioError(_obstacle(problems[0], corpus_flags))
+    return possible
+
+
+def _named(name: str, corpus_flags: dict[str, str]) -> Problem:
+    base_name, suffixes = split_suffixes(name)
+    problem = find_problem(base_name)
+    if not problem:
+        raise unknown_problem(name, f"{_LISTING} A problem of your own needs --t2t_usr_dir.")
+    if obstacle := _obstacle(problem, corpus_flags):
+        raise DoppioError(obstacle)
+    if suffixes:
+        log.info("%s reads the shards of %s", name, base_name)
+    return problem
+
+
+def _obstacle(problem: Problem, corpus_flags: dict[str, str]) -> str:
+    if not problem.can_generate:
+        return (
+            f"{problem.name} has no generator, and had none in Tensor2Tensor: it trains on shards "
+            "that you already hold. `t2t-datagen --only_list` lists those that have one."
+        )
+    if problem.needs_flag and not corpus_flags.get(problem.needs_flag):
+        return f"{problem.name} is made from your own corpus. Name it with --{problem.needs_flag}."
+    return ""
+
+
+def generate(
+    problem: Problem, work: Workspace, seed: int, num_shards: int = 0, max_cases: int = 0
+) -> None:
+    """With 0, the problem's own number of shards, and all its examples."""
+    folder = work.data_dir
+    work.tmp_dir.mkdir(parents=True, exist_ok=True)
+    with locked(folder / f".{problem.name}.lock", folder), _scratch(folder, problem) as scratch:
+        counts = {"train": num_shards or problem.num_shards, "dev": 1}
+        spools = {split: Spool(scratch, split, count) for split, count in counts.items()}
+        with work.cleanup, _blaming(problem):
+            _seed(seed)
+            encoders, vocabularies = _vocabularies(problem, work, scratch)
+            _seed(seed)  # again, so that it does not matter whether a vocabulary was learnt
+            for split, spool in spools.items():
+                examples = _ended(problem, split, work, encoders)
+                limit = max_cases if split == "train" and max_cases else None
+                count = spool.fill(tracked(islice(examples, limit), None, f"{split} examples"))
+                _report(problem, split, count)
+        written = _write(problem, spools, counts, scratch)
+        for name, path in vocabularies.items():
+            refuse_different(path, folder / name)
+        # In this order, a kill never leaves shards beside a vocabulary that is not theirs.
+        shards.remove_shards(folder, problem.name)
+        for name, path in vocabularies.items():
+            copy_vocabulary(path, folder / name)
+        shards.publish(folder, problem.name, written, vocabularies)
+    made = [f"{counts['train']} training shards", "1 dev shard", *vocabularies]
+    log.info("%s: %s has %s", problem.name, folder, ", ".join(made))
+
+
+@contextmanager
+def _scratch(folder: Path, problem: Problem) -> Iterator[Path]:
+    scratch = folder / f".{problem.name}.tmp"  # a fixed name, so that a rerun clears it
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _blaming(problem: Problem) -> AbstractContextManager[None]:
+    if problem.name in BUILT_IN:
+        return nullcontext()
+    return blaming_user_code(f"cannot generate {problem.name}")
+
+
+def _seed(seed: int) -> None:
+    import numpy as np
+
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+def _vocabularies(
+    problem: Problem, work: Workspace, scratch: Path
+) -> tuple[tuple[Encoder, Encoder], dict[str, Path]]:
+    source, target = problem.vocabularies()
+    encoders: dict[Vocabulary, Encoder] = {}
+    paths = {}
+    for each in dict.fromkeys([source, target]):
+        if isinstance(each, VocabularyFile):
+            paths[each.name] = choose_vocabulary(problem, each, work, scratch)
+            encoders[each] = each.load(paths[each.name])
+            log.info("%s: a vocabulary of %s", each.name, f"{len(encoders[each]):,}")
+        else:
+            encoders[each] = each
+    return (encoders[source], encoders[target]), paths
+
+
+def _ended(
+    problem: Problem, split: str, work: Workspace, encoders: tuple[Encoder, Encoder]
+) -> Iterator[Example]:
+    input_end = [EOS_ID] if problem.has_inputs and problem.inputs_end_in_eos else []
+    target_end = [EOS_ID] if problem.targets_end_in_eos else []
+    for inputs, targets in problem.encoded(split, work, encoders):
+        yield [*inputs, *input_end], [*targets, *target_end]
+
+
+def _report(problem: Problem, split: str, count: int) -> None:
+    if count:
+        log.info("%s: %s %s examples", problem.name, f"{count:,}", split)
+    elif split == "train":
+        raise DoppioError(f"{problem.name} has no training examples. Check its corpus.")
+    else:
+        log.warning("%s has no dev examples, so it cannot be evaluated", problem.name)
+
+
+def _write(
+    problem: Problem, spools: dict[str, Spool], counts: dict[str, int], scratch: Path
+) -> list[Path]:
+    # TensorFlow loads only now, so that faults show at once. Imports may draw random numbers.
+    state = random.getstate()
+    from doppio.records.examples import write_shard
+
+    random.setstate(state)
+    written = []
+    for split, count in counts.items():
+        for index in range(count):
+            written.append(scratch / shards.shard_name(problem.name, split, index, count))
+            examples = spools[split].shuffled(index)
+            write_shard(written[-1], ({"inputs": i, "targets": t} for i, t in examples))
+    return written

@@ -1,0 +1,70 @@
+import sys
+
+import pytest
+
+from doppio.errors import DoppioError
+from doppio.plugins import import_user_folder, load_plugins
+
+
+@pytest.fixture(autouse=True)
+def _forget_imports(tmp_path):
+    yield
+    load_plugins.cache_clear()
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+def package(folder, **files):
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / f"{name}.py").write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["mine", "my problems-1.0", "json"])
+def test_a_folder_of_any_name_is_imported_once(tmp_path, capsys, name):
+    folder = package(tmp_path / name, __init__="from . import part", part="print('in')")
+    import_user_folder(f"{folder}/")
+    import_user_folder(folder)
+    assert capsys.readouterr().out == "in\n"
+    assert hasattr(__import__("json"), "loads")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("\nimport json\njson.loads('')", r"part.py, line 3: JSONDecodeError"),
+        ("x = (", r"part.py, line 1: SyntaxError"),
+        ("raise SystemExit(3)", r"part.py, line 1: SystemExit"),
+        ("\nfrom tensor2tensor.utils import registry", r"part.py, line 2: .*docs/extending.md"),
+    ],
+)
+def test_a_fault_names_the_users_line(tmp_path, code, message):
+    folder = package(tmp_path / "mine", __init__="from . import part", part=code)
+    for _ in range(2):  # a failed import must not count as done
+        with pytest.raises(DoppioError, match=message):
+            import_user_folder(folder)
+
+
+def test_a_missing_folder_or_init_file(tmp_path):
+    with pytest.raises(DoppioError, match="is not a folder"):
+        import_user_folder(tmp_path / "none")
+    with pytest.raises(DoppioError, match=r"has no __init__\.py"):
+        import_user_folder(tmp_path)
+
+
+def test_entry_points_load_once_and_a_broken_one_is_named(tmp_path, monkeypatch, capsys):
+    (tmp_path / "good_plugin.py").write_text("print('in')")
+    about = package(tmp_path / "extra-1.dist-info")
+    (about / "METADATA").write_text("Name: extra\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[doppio.plugins]\ngood = good_plugin\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    load_plugins.cache_clear()
+    load_plugins()
+    assert capsys.readouterr().out == "in\n"
+    (about / "entry_points.txt").write_text("[doppio.plugins]\nbad = no_such_plugin\n")
+    load_plugins()
+    load_plugins.cache_clear()
+    with pytest.raises(DoppioError, match=r"plugin bad .*No module named"):
+        load_plugins()
