@@ -22,6 +22,7 @@ from doppio.records.batches import bucket_lengths
 from doppio.settings import Settings, load_settings
 from doppio.text.subwords import RESERVED
 from doppio.train.device import Device
+from doppio.train.method import Method
 from doppio.train.step import Stepper
 
 PRESETS = Path(__file__).parents[1] / "conf"
@@ -59,7 +60,7 @@ def build_step(settings: Settings, precision: str, xla: bool) -> tuple[SequenceM
     keras.utils.set_random_seed(settings.training.seed)
     feature = Feature("symbol", vocabulary_size(settings), PAD_ID, EOS_ID)
     model = SequenceModel(Problem(feature, feature, True), settings.body, precision)
-    stepper = Stepper(model, settings, Device("any", precision, xla))
+    stepper = Stepper(model, Method.of_recipe(settings.training), Device("any", precision, xla))
     ids = tf.TensorSpec([None, None], tf.int32)
     signature = [ids, ids, tf.TensorSpec([2], tf.int64), tf.TensorSpec([], tf.float32)]
     step = tf.function(stepper._loss_and_gradient, signature, autograph=False, jit_compile=xla)

@@ -62,10 +62,10 @@ class Weight(NamedTuple):
 
 
 def sample(vector: NDArray[np.float32], weights: Sequence[Weight]) -> NDArray[np.float32]:
-    """Part of each weight's gradient, from the step's vector: the gradients, then the loss."""
+    """Part of each weight's gradient, from the step's vector: the gradients, then two losses."""
     starts = np.cumsum([0] + [weight.size for weight in weights])
-    if len(vector) != starts[-1] + 1:
-        raise ValueError(f"the step returned {len(vector)} numbers, not {starts[-1] + 1}")
+    if len(vector) != starts[-1] + 2:
+        raise ValueError(f"the step returned {len(vector)} numbers, not {starts[-1] + 2}")
     places = (start + w.sampled_places() for start, w in zip(starts[:-1], weights, strict=True))
     return vector[np.concatenate(list(places))]
 

@@ -1,21 +1,73 @@
-"""Bodies and modalities by name. Classes are only named here, so this needs no TensorFlow."""
+"""Bodies and modalities by name. Built-in classes are only named here, to spare TensorFlow."""
 
 from __future__ import annotations
 
+import pkgutil
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar, overload
 
+from doppio.errors import DoppioError
+from doppio.plugins import load_plugins
 from doppio.schema import BodySettings, TransformerSettings
+
+BodyClass = TypeVar("BodyClass", bound=type)
 
 
 @dataclass(frozen=True)
 class BodyEntry:
     settings: type[BodySettings]
-    implementation: str
+    implementation: str | type
+
+    def load(self) -> Any:
+        named = self.implementation
+        return pkgutil.resolve_name(named) if isinstance(named, str) else named
 
 
-BODIES = {
+_BODIES = {
     "transformer": BodyEntry(TransformerSettings, "doppio.models.transformer:TransformerBody"),
 }
 MODALITIES = {
     "symbol": "doppio.models.symbols:SymbolModality",
 }
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def body_names() -> list[str]:
+    load_plugins()
+    return sorted(_BODIES)
+
+
+def find_body(name: str, place: str = "") -> BodyEntry:
+    if name not in _BODIES and name not in body_names():
+        raise DoppioError(
+            f"{place}unknown model {name!r}. Choose from: {', '.join(body_names())}; "
+            "docs/extending.md shows how to add one."
+        )
+    return _BODIES[name]
+
+
+@overload
+def register_model(name: BodyClass) -> BodyClass: ...
+@overload
+def register_model(name: str = "") -> Callable[[BodyClass], BodyClass]: ...
+def register_model(name: Any = "") -> Any:
+    """Decorate a subclass of `Body`. Without a name, its own is taken, in snake case."""
+
+    def register(kind: Any, name: str) -> Any:
+        if not hasattr(kind, "Settings") or not issubclass(kind.Settings, BodySettings):
+            raise DoppioError(
+                f"{kind.__name__} must subclass doppio.models.Body, and any Settings in it "
+                "doppio.models.BodySettings. See docs/extending.md."
+            )
+        name = name or snake_case(kind.__name__)
+        if name in _BODIES:
+            raise DoppioError(f"there is a model {name!r} already. Register yours by another name.")
+        _BODIES[name] = BodyEntry(kind.Settings, kind)
+        return kind
+
+    return (lambda kind: register(kind, name)) if isinstance(name, str) else register(name, "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from doppio import schema
 from doppio.errors import DoppioError
 from doppio.lines import read_lines
-from doppio.registry import BODIES
+from doppio.registry import find_body
 
 
 @dataclass(frozen=True)
@@ -112,25 +112,25 @@ def build_settings(values: Mapping[str, Any], places: Mapping[str, str] | None =
     classes: dict[str, type[schema.Group]] = get_type_hints(Settings)
     classes["body"] = body_class(values, places)
     known = [key for group in classes.values() for key in group.model_fields]
-    for key in values:
-        if key not in known:
-            raise DoppioError(
-                f"{_prefix(places, key)}unknown setting {key!r}. "
-                f"The nearest valid name is {_nearest(key, known)!r}."
-            )
+    refuse_unknown(values, known, places)
     groups: dict[str, Any] = {
         name: build_group(group, values, places) for name, group in classes.items()
     }
     return Settings(**groups)
 
 
+def refuse_unknown(keys: Iterable[str], known: Collection[str], places: Mapping[str, str]) -> None:
+    for key in keys:
+        if key not in known:
+            raise DoppioError(
+                f"{_prefix(places, key)}unknown setting {key!r}. "
+                f"The nearest valid name is {nearest(key, known)!r}."
+            )
+
+
 def body_class(values: Mapping[str, Any], places: Mapping[str, str]) -> type[schema.BodySettings]:
     name = str(values.get("model", schema.BodySettings().model))
-    if name not in BODIES:
-        raise DoppioError(
-            f"{_prefix(places, 'model')}unknown model {name!r}. Choose from: {', '.join(BODIES)}."
-        )
-    return BODIES[name].settings
+    return find_body(name, _prefix(places, "model")).settings
 
 
 def build_group(
@@ -153,5 +153,5 @@ def _prefix(places: Mapping[str, str], key: str) -> str:
     return f"{places[key]}: " if key in places else ""
 
 
-def _nearest(key: str, known: Iterable[str]) -> str:
+def nearest(key: str, known: Iterable[str]) -> str:
     return difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]

@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from doppio.errors import DoppioError
 from doppio.files import atomic_path, parse_json
 
-NEWEST_FORMAT = 2  # of checkpoints; a model folder's weights are at 1
+NEWEST_FORMAT = 3  # of checkpoints; a model folder's weights are at 1
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 

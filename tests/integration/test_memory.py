@@ -16,9 +16,9 @@ from doppio.models.model import SequenceModel
 from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
 from doppio.train.device import Device, Placement
+from doppio.train.job import recipe_setup
 from doppio.train.memory import plan_cut
 from doppio.train.memory_limits import GB, MB, Limit, cgroup_limit
-from doppio.train.setup import Setup
 
 # Attention with many heads over long lines takes gigabytes, and little time.
 HUNGRY = {"heads": 16, "batch_tokens": 32_000, "max_steps": 1, "held_out": 1, "dev_lines": 1}
@@ -118,9 +118,9 @@ def test_a_resumed_run_keeps_its_cut_until_it_no_longer_fits(long_lines):
 
     def cut(room, earlier=None, **changes):
         settings, device = small_settings(**HUNGRY | changes), Device("CPU", "float32", False)
-        setup = Setup(long_lines, None, settings, manifest, None, None, None, device, Placement())
+        setup = recipe_setup(long_lines, manifest, None, settings, device, Placement())
         limit = Limit("the limit", GB + room, room)
-        return plan_cut(setup, model, setup.batcher("train"), limit, earlier)
+        return plan_cut(setup, model, limit, earlier)
 
     first = cut(GB // 2)
     assert cut(99 * GB).micro_batches == 1 < first.micro_batches
@@ -142,7 +142,7 @@ def one_long_pair(tmp_path_factory):
 
 @pytest.mark.parametrize(("fixed_shapes", "length"), [(False, 91), (True, 96)])
 def test_the_hardest_batch_is_found_in_any_window(one_long_pair, monkeypatch, fixed_shapes, length):
-    monkeypatch.setattr("doppio.records.batches._WINDOW_EXAMPLES", 20)
+    monkeypatch.setattr("doppio.records.stream._WINDOW_EXAMPLES", 20)
     manifest = Manifest.load(one_long_pair.manifest)
     batcher = Batcher(one_long_pair.records, manifest, "train", 128, fixed_shapes)
     for seed in range(4):  # which puts its shard in one window or another

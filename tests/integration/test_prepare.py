@@ -9,9 +9,9 @@ from support import lines_of, prepare_data, small_settings, write_corpus, write_
 from doppio.backend import tf
 from doppio.errors import DoppioError
 from doppio.layout import SPLITS
-from doppio.records import batches
-from doppio.records.batches import Batcher, Position, bucket_lengths
+from doppio.records.batches import Batcher, bucket_lengths
 from doppio.records.manifest import Manifest
+from doppio.records.stream import Position
 from doppio.text.lang import Lang
 from doppio.text.tokens import to_text
 
@@ -194,7 +194,7 @@ def test_buckets_are_few():
 
 @pytest.mark.parametrize("fixed_shapes", [False, True])
 def test_a_position_names_the_same_batch_from_a_cold_start(sharded, fixed_shapes, monkeypatch):
-    monkeypatch.setattr(batches, "_WINDOW_EXAMPLES", 500)
+    monkeypatch.setattr("doppio.records.stream._WINDOW_EXAMPLES", 500)
     stream = list(islice(batcher(sharded, fixed_shapes).forever(7, Position()), 110))
     assert {(after.epoch, after.window) for _, after in stream} >= {(0, 1), (1, 0), (1, 1)}
     for index in range(0, 100, 9):

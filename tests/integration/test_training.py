@@ -16,13 +16,16 @@ from doppio.errors import DoppioError
 from doppio.export.average import export_model
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.models.model import SequenceModel
-from doppio.records.batches import Batcher, Position, Shape
+from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
+from doppio.records.stream import BatchStream, Position, Shape
 from doppio.score.translation import score_files
 from doppio.tensors import load_tensors
 from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Device
+from doppio.train.feed import Feed
 from doppio.train.memory import confirm_cut
+from doppio.train.method import Method
 from doppio.train.schedule import Schedule
 from doppio.train.state import Cut, State
 from doppio.train.step import Stepper
@@ -146,14 +149,14 @@ def losses_of_first_steps(data, precision, xla):
     settings, manifest = small_settings(dropout=0.0), Manifest.load(data.manifest)
     keras.utils.set_random_seed(1)
     model = SequenceModel(manifest.problem, settings.body, precision)
-    stepper = Stepper(model, settings, Device("CPU", precision, xla))
+    stepper = Stepper(model, Method.of_recipe(settings.training), Device("CPU", precision, xla))
     stream = Batcher(data.records, manifest, "train", 128, True).forever(1, Position())
     batches = [batch for batch, _ in islice(stream, 12)]
     assert len({batch.inputs.shape for batch in batches}) > 1
     losses = [
         stepper.update(batch, 0, 1.0, 64.0, lambda: [0]).loss / batch.tokens for batch in batches
     ]
-    assert stepper.traced_gradients.experimental_get_tracing_count() == 1
+    assert stepper.traced_gradients[0].experimental_get_tracing_count() == 1
     return losses
 
 
@@ -237,7 +240,7 @@ def test_resuming_at_step_250000_reads_one_window_and_keeps_the_cut(data, copy, 
     Checkpoints(copy.checkpoints, 20).save_for_resuming(arrays, state)
     plans, plan = [], Batcher._plan
     monkeypatch.setattr(Batcher, "_plan", lambda *args: plans.append(args) or plan(*args))
-    monkeypatch.delattr(Batcher, "hardest_shapes")
+    monkeypatch.delattr(BatchStream, "hardest_shapes")
     trained(data, copy.path, max_steps=250_001)
     assert len(plans) == 2  # one of the training set, and one of the dev set
     assert state_at(copy, 250_001).cut.micro_batches == 3
@@ -256,11 +259,15 @@ def test_dev_bleu_is_that_of_the_checkpoint_as_a_user_would_decode_it(data, copy
 def test_a_batch_that_does_not_fit_is_cut_and_gives_the_same_gradient(data, caplog):
     settings, manifest = small_settings(dropout=0.0), Manifest.load(data.manifest)
     stepper = Stepper(
-        SequenceModel(manifest.problem, settings.body), settings, Device("CPU", "float32", False)
+        SequenceModel(manifest.problem, settings.body),
+        Method.of_recipe(settings.training),
+        Device("CPU", "float32", False),
     )
     batch = next(Batcher(data.records, manifest, "train", 128, False).one_pass())
-    traced, applied = stepper.traced_gradients, []
-    stepper._traced_apply = lambda sums, *_: applied.append(sums[0]) or (0, True, tf.zeros([1]))
+    traced, applied = stepper.traced_gradients[0], []
+    stepper._traced_apply = lambda sums, *_: (
+        applied.append(sums[0]) or (tf.zeros([2]), True, tf.zeros([1]))
+    )
     stepper.update(batch, 0, 1.0, 1.0, lambda: [0])
 
     def small_card(pieces, scale):
@@ -268,9 +275,9 @@ def test_a_batch_that_does_not_fit_is_cut_and_gives_the_same_gradient(data, capl
             raise tf.errors.ResourceExhaustedError(None, None, "OOM")
         return traced(pieces, scale)
 
-    stepper.traced_gradients, most_rows = small_card, 3
+    stepper.traced_gradients, most_rows = [small_card], 3
     batcher = Batcher(data.records, manifest, "train", 128, False)
-    confirm_cut(stepper, batcher, Cut(1, "", [Shape(20, 9, 9)]))
+    confirm_cut(stepper, Feed([batcher]), Cut(1, "", [Shape(20, 9, 9)]))
     assert (stepper.cuts, len(applied)) == (8, 1)  # found with no update
     stepper.cuts = 1
     stepper.update(batch, 0, 1.0, 1.0, lambda: [0])

@@ -5,13 +5,16 @@ import pytest
 from support import small_settings
 
 from doppio.backend import keras, tf
+from doppio.errors import DoppioError
+from doppio.models import Transformer
 from doppio.models.body import Body
 from doppio.models.dropout import Dropout, _random_words
 from doppio.models.layers import NORM_EPSILON, LayerNorm
 from doppio.models.model import SequenceModel
 from doppio.models.output_loss import output_loss
 from doppio.problem import Feature, Problem
-from doppio.train.optimizer import BETA_1, BETA_2, EPSILON, Optimizer
+from doppio.train.method import Method, Optimizing
+from doppio.train.optimizer import Optimizer
 
 SYMBOLS = Feature("symbol", 20, pad_id=0, eos_id=1)
 INPUTS = tf.constant([[5, 6, 7, 8, 1], [9, 1, 0, 0, 0]])
@@ -25,9 +28,18 @@ def make_model(problem=None, **changes):
     return SequenceModel(problem or Problem(SYMBOLS, SYMBOLS, True), body)
 
 
-@pytest.fixture(params=["pre", "post"], scope="module")
+VARIANTS = {
+    "pre": {},
+    "post": {"norm": "post", "target_spaces": 3, "key_width": 4, "value_width": 6},
+    "separable": {"feed_forward_kind": "separable", "attention_bias": False},
+    "parameters": {"feed_forward_kind": "parameter_attention", "parameter_key_width": 8},
+    "no inputs": {"problem": Problem(None, SYMBOLS, False), "feed_forward_kind": "none"},
+}
+
+
+@pytest.fixture(params=VARIANTS, scope="module")
 def model(request):
-    return make_model(norm=request.param)
+    return make_model(**VARIANTS[request.param])
 
 
 def test_a_position_cannot_see_its_own_or_later_targets(model):
@@ -68,6 +80,52 @@ def test_embeddings_are_tied_as_far_as_the_vocabularies_allow():
     assert len(tables(make_model())) == 1
     assert len(tables(make_model(Problem(Feature("symbol", 30, 0, 1), SYMBOLS, False)))) == 2
     assert len(tables(make_model(tie_embeddings=False))) == 3
+
+
+def test_problems_share_the_body_and_tables_of_one_size():
+    larger = Feature("symbol", 30, 0, 1)
+    problems = [Problem(SYMBOLS, SYMBOLS, True, space) for space in (1, 2)]
+    model = make_model([*problems, Problem(SYMBOLS, larger, True, 1)], target_spaces=3)
+    tables = {name: w.shape[0] for name, w in model.named_weights().items() if "embedding" in name}
+    assert tables == {"model/targets/embedding": 20, "model/targets_2/embedding": 30}
+    first, second, third = (model.logits(INPUTS, TARGETS, Dropout(), task) for task in range(3))
+    assert abs(first - second).numpy().max() > 0.01  # the target space alone tells them apart
+    assert third.shape[-1] == 30
+    close(model.logits(INPUTS, TARGETS, Dropout(), model.add_task(2, 1)), second)
+
+
+@pytest.mark.parametrize(
+    ("changes", "deviation"),
+    [
+        ({}, (1 / 64) ** 0.5),
+        ({"initializer_gain": 4.0}, (4 / 64) ** 0.5),
+        ({"joint_projections": True}, (1 / 128) ** 0.5),
+        ({"initializer": "glorot_normal"}, 0.88 * (1 / 64) ** 0.5),  # cut at two deviations
+        ({"initializer": "uniform", "initializer_gain": 2.0}, 0.2 / 3**0.5),
+        ({"initializer": "orthogonal", "initializer_gain": 3.0}, 3 / 8),
+    ],
+)
+def test_matrices_start_as_the_initializer_says(changes, deviation):
+    weights = make_model(width=64, **changes).named_weights()
+    kernel = weights["model/body/encoder_0/self_attention/key/kernel"].numpy()
+    assert kernel.std() == pytest.approx(deviation, rel=0.04)
+
+
+def test_the_public_transformer_is_an_ordinary_keras_model(tmp_path):
+    keras.utils.set_random_seed(0)
+    shape = {"width": 16, "heads": 2, "feed_forward": 32, "encoder_layers": 1, "decoder_layers": 1}
+    model, batch = Transformer(20, **shape), (INPUTS.numpy(), TARGETS.numpy())
+    assert abs(model(batch, training=True) - model(batch, training=True)).numpy().max() > 0.01
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=0)
+    model.compile(keras.optimizers.Adam(0.02), loss)
+    losses = model.fit(batch, batch[1], epochs=30, verbose=0).history["loss"]
+    assert losses[-1] < losses[0] / 5
+    model.save(tmp_path / "model.keras")
+    close(keras.models.load_model(tmp_path / "model.keras")(batch), model(batch))
+    ids = [keras.Input([None], dtype="int32") for _ in batch]
+    close(keras.Model(ids, model(ids))(list(batch)), model(batch))
+    with pytest.raises(DoppioError, match="nearest valid name is 'heads'"):
+        Transformer(20, head=2)
 
 
 def value_and_gradients(function, *tensors):
@@ -138,17 +196,26 @@ def test_dropout_draws_the_same_masks_under_xla():
     assert len({mask.tobytes() for seed in seeds for mask in compiled(seed).numpy()}) == 4
 
 
-@pytest.mark.parametrize("name", ["adam", "muon"])
+@pytest.mark.parametrize("name", ["adam", "muon", "sgd", "momentum", "adagrad", "rmsprop", "ftrl"])
 def test_the_optimizer_equals_keras(name):
     class OriginalMuon(keras.optimizers.Muon):
         def lr_adjust(self, x):
             return x * max(1, x.shape[1] / x.shape[0]) ** 0.5
 
-    settings = small_settings(optimizer=name).training
-    reference = keras.optimizers.Adam(settings.adam_rate / 2, BETA_1, BETA_2, EPSILON)
+    settings, others = small_settings().training, keras.optimizers
+    optimizing = Optimizing(name, 0.02, 0.8, 0.9, 1e-3 if name == "adam" else 0)
+    reference = {
+        "adam": others.Adam(0.01, 0.8, 0.9, 1e-3),
+        "sgd": others.SGD(0.01),
+        "momentum": others.SGD(0.01, 0.8),
+        "adagrad": others.Adagrad(0.01, epsilon=0.0),
+        "rmsprop": others.RMSprop(0.01, epsilon=1e-10),
+        "ftrl": others.Ftrl(0.01),
+    }.get(name)
     if name == "muon":
+        optimizing = Method.of_recipe(settings).optimizing
         reference = OriginalMuon(
-            settings.muon_rate / 2, BETA_1, BETA_2, adam_weight_decay=None, epsilon=EPSILON,
+            settings.muon_rate / 2, 0.9, 0.98, adam_weight_decay=None, epsilon=1e-9,
             weight_decay=0.05, adam_lr_ratio=0.5, momentum=0.95, nesterov=True, ns_steps=5,
         )  # fmt: skip
     shapes = {"a/kernel": (4, 8), "b/kernel": (4, 8), "c/kernel": (8, 4), "a/bias": (8,)}
@@ -159,7 +226,11 @@ def test_the_optimizer_equals_keras(name):
         {key: keras.Variable(value, name=key.replace("/", "_")) for key, value in start.items()}
         for _ in range(2)
     )
-    optimizer = Optimizer(ours, settings)
+    optimizer = Optimizer(ours, optimizing)
+    if name == "rmsprop":  # TensorFlow 1 starts the mean square at 1, and Keras at 0
+        reference.build(list(theirs.values()))
+        for velocity in reference._velocities:
+            velocity.assign(tf.ones_like(velocity))
     for _ in range(3):
         gradients = {
             key: tf.cast(rng.normal(size=shape), "float32") for key, shape in shapes.items()

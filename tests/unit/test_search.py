@@ -3,7 +3,9 @@ import pytest
 from support import small_settings
 
 from doppio.backend import keras, tf
-from doppio.decode.search import BeamSearch
+from doppio.decode.batching import padded
+from doppio.decode.forcing import Forcer
+from doppio.decode.search import BeamSearch, Sampling
 from doppio.models.body import Body
 from doppio.models.model import SequenceModel
 from doppio.problem import Feature, Problem
@@ -35,20 +37,21 @@ def slow_search(model):
         input_signature=[tf.TensorSpec([1, None], tf.int32)] * 2,
     )
 
-    def search(source, limit, beam, alpha):
+    def search(source, limit, beam, alpha, ends_at_limit=True):
         alive, finished = [(0.0, [])], []
         for length in range(1, limit + 1):
             candidates = [
                 (total + float(log_probability), [*ids, token])
                 for total, ids in alive
                 for token, log_probability in enumerate(forward([source], [[*ids, PAD]]).numpy())
-                if token != PAD and (length > 1 if token == EOS else length < limit)
+                if token != PAD
+                and (length > 1 if token == EOS else length < limit + (not ends_at_limit))
             ]
             best = sorted(candidates, reverse=True)[: 2 * beam if beam > 1 else 1]
             penalty = ((5 + length) / 6) ** alpha
             finished += [(total / penalty, ids[:-1]) for total, ids in best if ids[-1] == EOS]
             alive = [each for each in best if each[1][-1] != EOS][:beam]
-        return max(finished)
+        return sorted(finished, reverse=True) + [(total / penalty, ids) for total, ids in alive]
 
     return search
 
@@ -57,7 +60,7 @@ def slow_search(model):
 def test_it_equals_the_slow_obvious_search(search, slow_search, beam, alpha):
     found = search(INPUTS, LIMITS, beam, alpha)
     for hypothesis, source, limit in zip(found, INPUTS, LIMITS, strict=True):
-        score, ids = slow_search(source, limit, beam, alpha)
+        score, ids = slow_search(source, limit, beam, alpha)[0]
         assert hypothesis.ids == ids
         assert hypothesis.score == pytest.approx(score, abs=1e-4)
 
@@ -82,13 +85,56 @@ def test_a_sentence_alone_gets_what_it_gets_in_a_batch_from_one_trace(search):
 def test_finished_sentences_leave_the_batch(model, monkeypatch):
     rows, step = [], model.step
 
-    def counting_step(memory, cache, ids, position):
+    def counting_step(memory, cache, ids, position, task):
         tf.numpy_function(lambda n: rows.append(int(n)), [tf.shape(ids)[0]], [])
-        return step(memory, cache, ids, position)
+        return step(memory, cache, ids, position, task)
 
     monkeypatch.setattr(model, "step", counting_step)
     BeamSearch(model)(INPUTS, LIMITS, 2, 2.0)
     assert rows[0] == len(INPUTS) > rows[2] > rows[-1]
+
+
+@pytest.mark.parametrize("ends_at_limit", [True, False])
+def test_several_results_equal_the_slow_search(model, search, slow_search, ends_at_limit):
+    search = search if ends_at_limit else BeamSearch(model, ends_at_limit=False)
+    cut_off = 0
+    for found, *case in zip(search.best(INPUTS, LIMITS, 3, 0.6, 3), INPUTS, LIMITS, strict=True):
+        expected = slow_search(*case, 3, 0.6, ends_at_limit)[:3]
+        assert [each.ids for each in found] == [ids for _, ids in expected]
+        assert [each.score for each in found] == pytest.approx([s for s, _ in expected], abs=1e-4)
+        cut_off += len(found[-1].ids) == case[1]
+    assert bool(cut_off) != ends_at_limit
+
+
+def test_results_start_with_their_prefixes(search):
+    free = search(INPUTS[1:3], [9, 9], 2, 0.6)
+    first, second = search.best(INPUTS[1:3], [9, 9], 2, 0.6, 2, prefixes=[[8, 8, 7], []])
+    assert [each.ids[:3] for each in first] == [[8, 8, 7]] * 2 != [free[0].ids[:3]] * 2
+    assert second[0].ids == free[1].ids
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.5])
+def test_samples_follow_the_model_and_their_own_seeds(model, search, temperature):
+    def samples(seeds):
+        sampling = Sampling([[seed] for seed in seeds], temperature)
+        found = search.best(INPUTS[1:2] * len(seeds), [4] * len(seeds), 4, 0, sampling=sampling)
+        return [each.ids for (each,) in found]
+
+    drawn = samples(range(2000))
+    odds = np.exp(model((tf.constant(INPUTS[1:2]), tf.constant([[0]])))[0, 0] / temperature)
+    odds[[PAD, EOS]] = 0
+    shares = np.bincount([ids[0] for ids in drawn], minlength=SIZE) / len(drawn)
+    np.testing.assert_allclose(shares, odds / odds.sum(), atol=0.03)
+    assert samples([7, 3]) == [drawn[7], drawn[3]]
+
+
+def test_forcing_a_result_gives_its_score(model, search):
+    found = search(INPUTS, LIMITS, 1, 0.0)
+    targets = padded([[*each.ids, EOS] for each in found], PAD)
+    scores = Forcer(model)(padded(INPUTS, PAD), targets)
+    sums = (scores.log_probability * (targets != PAD)).sum(1)
+    np.testing.assert_allclose(sums, [each.score for each in found], atol=1e-4)
+    assert ((scores.best == targets) == (scores.likelier == 0)).all()
 
 
 def test_a_body_with_no_cache_of_its_own_gets_the_same(model, search, monkeypatch):

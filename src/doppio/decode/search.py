@@ -1,9 +1,9 @@
 """Batched beam search, traced once. Each sentence is searched as if it were alone.
 
 At each step the best 2 * beam extensions of a sentence's hypotheses are looked at (one, when
-beam is 1, which makes the search greedy). Those that end compete to be the result, by
+beam is 1, which makes the search greedy). Those that end compete to be the results, by
 log-probability / ((5 + length) / 6) ** alpha; the best `beam` others go on. A sentence leaves
-the batch once no hypothesis can overtake its result.
+the batch once no hypothesis can overtake its worst result.
 """
 
 from __future__ import annotations
@@ -15,10 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from doppio.backend import Tensor, tf
+from doppio.decode.batching import padded
 from doppio.models.body import Cache, Memory
 from doppio.models.model import SequenceModel
 
 _IMPOSSIBLE = -1e30
+_UNFINISHED = -1e20  # the rank of a hypothesis that was cut off: after every finished one
+_FREE = -1  # in place of an id that is dictated
 
 
 class Hypothesis(NamedTuple):
@@ -26,88 +29,145 @@ class Hypothesis(NamedTuple):
     score: float
 
 
+class Sampling(NamedTuple):
+    """Draw each token by its probability. A sentence's draws depend on its seed alone."""
+
+    seeds: Sequence[Sequence[int]]
+    temperature: float = 1.0
+
+
+class _Request(NamedTuple):
+    inputs: Tensor  # [batch, length]
+    limits: Tensor  # [batch], the most tokens, the end symbol included
+    prefixes: Tensor  # [batch, any length]
+    draws: Tensor  # [batch, the largest limit], uniform; [batch, 0] for no sampling
+    beam: Tensor
+    results: Tensor  # for each sentence
+    alpha: Tensor
+    temperature: Tensor
+
+
+_SIGNATURE = _Request(
+    inputs=tf.TensorSpec([None, None], tf.int32),
+    limits=tf.TensorSpec([None], tf.int32),
+    prefixes=tf.TensorSpec([None, None], tf.int32),
+    draws=tf.TensorSpec([None, None], tf.float32),
+    beam=tf.TensorSpec([], tf.int32),
+    results=tf.TensorSpec([], tf.int32),
+    alpha=tf.TensorSpec([], tf.float32),
+    temperature=tf.TensorSpec([], tf.float32),
+)
+
+
 class _Active(NamedTuple):
     """One row for each sentence that is still searched."""
 
     sentence: Tensor  # [rows], its index in the batch
-    limit: Tensor  # [rows], its most tokens, the end symbol included
+    limit: Tensor  # [rows]
     ids: Tensor  # [rows, beam, 1 + position], led by a dummy
     log_probability: Tensor  # [rows, beam]
     memory: Memory
 
 
 class _Results(NamedTuple):
-    ids: Tensor  # [batch, position]
-    score: Tensor  # [batch]
+    ids: Tensor  # [batch, count, position]
+    score: Tensor  # [batch, count]
+    rank: Tensor  # likewise, falling; the score, if the hypothesis is finished
 
 
 class BeamSearch:
-    def __init__(self, model: SequenceModel) -> None:
-        self._model = model
-        self._targets = model.problem.targets
-        specs = [([None, None], tf.int32), ([None], tf.int32), ([], tf.int32), ([], tf.float32)]
-        self.traced = tf.function(
-            self._search, input_signature=[tf.TensorSpec(*spec) for spec in specs], autograph=False
-        )
+    def __init__(self, model: SequenceModel, task: int = 0, ends_at_limit: bool = True) -> None:
+        """Without `ends_at_limit`, hypotheses are cut off there, and count only as stopgaps."""
+        self._model, self._task, self._ends_at_limit = model, task, ends_at_limit
+        self._problem = model.tasks[task].problem
+        self._targets = self._problem.targets
+        self.traced = tf.function(self._search, input_signature=[_SIGNATURE], autograph=False)
 
     def __call__(
         self, inputs: Sequence[Sequence[int]], limits: Sequence[int], beam: int, alpha: float
     ) -> list[Hypothesis]:
         """Each result has at least one token, and fewer than its limit, which is 2 or more."""
-        shape = len(inputs), max(map(len, inputs))
-        padded = np.full(shape, self._model.problem.inputs.pad_id, np.int32)
-        for row, ids in zip(padded, inputs, strict=True):
-            row[: len(ids)] = ids
-        results = self.traced(padded, np.array(limits, np.int32), beam, float(alpha))
-        eos = self._targets.eos_id
+        return [found[0] for found in self.best(inputs, limits, beam, alpha)]
+
+    def best(
+        self,
+        inputs: Sequence[Sequence[int]],
+        limits: Sequence[int],
+        beam: int,
+        alpha: float,
+        count: int = 1,
+        prefixes: Sequence[Sequence[int]] | None = None,
+        sampling: Sampling | None = None,
+    ) -> list[list[Hypothesis]]:
+        """Up to `count` for each input, the best first, each starting with the input's prefix."""
+        draws = np.zeros((len(inputs), max(limits) if sampling else 0), np.float32)
+        for row, seed in zip(draws, sampling.seeds if sampling else (), strict=False):
+            row[:] = np.random.RandomState(list(seed)).random_sample(len(row))
+        request = _Request(
+            padded(inputs, self._problem.pad_ids[0]),
+            np.array(limits, np.int32),
+            padded(prefixes or [[]] * len(inputs), _FREE),
+            draws,
+            1 if sampling else beam,
+            count,
+            float(alpha),
+            float(sampling.temperature if sampling else 1),
+        )
+        results, eos = self.traced(request), self._targets.eos_id
         return [
-            Hypothesis(ids[: [*ids, eos].index(eos)], float(score))
-            for ids, score in zip(results.ids.numpy().tolist(), results.score.numpy(), strict=True)
+            [
+                Hypothesis(ids[: [*ids, eos].index(eos)], score)
+                for place, (ids, score) in enumerate(zip(*found, strict=True))
+                if score > _UNFINISHED or not place
+            ]
+            for found in zip(
+                results.ids.numpy().tolist(), results.score.numpy().tolist(), strict=True
+            )
         ]
 
-    def _search(self, inputs: Tensor, limits: Tensor, beam: Tensor, alpha: Tensor) -> _Results:
-        batch = tf.shape(inputs)[0]
-        memory, cache = self._model.start(inputs, beam)
+    def _search(self, request: _Request) -> _Results:
+        batch, beam = tf.shape(request.inputs)[0], request.beam
+        memory, cache = self._model.start(request.inputs, beam, self._task)
         only_first = tf.one_hot(tf.zeros([batch], tf.int32), beam, 0.0, _IMPOSSIBLE)
-        active = _Active(
-            tf.range(batch), limits, tf.zeros([batch, beam, 1], tf.int32), only_first, memory
-        )
-        results = _Results(tf.zeros([batch, 0], tf.int32), tf.fill([batch], _IMPOSSIBLE))
+        dummies = tf.zeros([batch, beam, 1], tf.int32)
+        active = _Active(tf.range(batch), request.limits, dummies, only_first, memory)
+        empty = tf.fill([batch, request.results], _IMPOSSIBLE)
+        results = _Results(tf.zeros([batch, request.results, 0], tf.int32), empty, empty)
         state = (tf.constant(0), active, cache, results)
         *_, final = tf.while_loop(
             lambda _position, active, *_: tf.size(active.sentence) > 0,
-            partial(self._step, beam=beam, alpha=alpha),
+            partial(self._step, request=request),
             state,
             shape_invariants=tf.nest.map_structure(_any_size, state),
         )
         return _Results(*final)
 
     def _step(
-        self,
-        position: Tensor,
-        active: _Active,
-        cache: Cache,
-        results: _Results,
-        beam: Tensor,
-        alpha: Tensor,
+        self, position: Tensor, active: _Active, cache: Cache, results: _Results, request: _Request
     ) -> tuple[Tensor, _Active, Cache, _Results]:
         def penalty(length: Tensor) -> Tensor:
-            return ((5 + tf.cast(length, tf.float32)) / 6) ** alpha
+            return ((5 + tf.cast(length, tf.float32)) / 6) ** request.alpha
 
-        logits, cache = self._model.step(active.memory, cache, active.ids[:, :, -1], position)
-        totals, parents, tokens = self._candidates(logits, active, position, beam)
+        beam, eos, last_ids = request.beam, self._targets.eos_id, active.ids[:, :, -1]
+        logits, cache = self._model.step(active.memory, cache, last_ids, position, self._task)
+        totals, parents, tokens = self._candidates(logits, active, position, request)
         ids = tf.concat([tf.gather(active.ids, parents, batch_dims=1), tokens[:, :, None]], 2)
-        ends = tf.equal(tokens, self._targets.eos_id)
+        ends, has_room = tf.equal(tokens, eos), position + 1 < active.limit
 
-        scores = tf.where(ends, totals / penalty(position + 1), _IMPOSSIBLE)
-        results = _keep_better(results, active.sentence, ids[:, :, 1:], scores)
+        scores = totals / penalty(position + 1)
+        is_cut_off = ~has_room[:, None] & (scores > _UNFINISHED)
+        ranks = tf.where(ends, scores, tf.where(is_cut_off, _UNFINISHED, _IMPOSSIBLE))
+        scores = tf.where(ranks >= _UNFINISHED, scores, _IMPOSSIBLE)
+        results = results._replace(
+            ids=tf.pad(results.ids, [[0, 0], [0, 0], [0, 1]], "CONSTANT", eos)
+        )
+        results = _keep_best(results, active.sentence, _Results(ids[:, :, 1:], scores, ranks))
 
         log_probability, chosen = tf.math.top_k(tf.where(ends, _IMPOSSIBLE, totals), beam)
         # Log-probabilities only fall, so nothing can score above this.
         reachable = log_probability[:, 0] / penalty(active.limit)
-        goes_on = (reachable > tf.gather(results.score, active.sentence)) & (
-            position + 1 < active.limit
-        )
+        to_beat = tf.maximum(tf.gather(results.rank[:, -1], active.sentence), _UNFINISHED)
+        goes_on = (reachable > to_beat) & has_room
         rows = tf.cast(tf.where(goes_on)[:, 0], tf.int32)
         parents = tf.gather(tf.gather(parents, chosen, batch_dims=1), rows)
         cache = _gather(cache, tf.reshape(rows[:, None] * beam + parents, [-1]))
@@ -118,33 +178,58 @@ class BeamSearch:
         return position + 1, active, cache, results
 
     def _candidates(
-        self, logits: Tensor, active: _Active, position: Tensor, beam: Tensor
+        self, logits: Tensor, active: _Active, position: Tensor, request: _Request
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The best extensions: total log-probability, parent and token, each [rows, count]."""
-        size, eos = self._targets.size, self._targets.eos_id
+        size, eos, beam = self._targets.size, self._targets.eos_id, request.beam
         vocabulary = tf.range(size)
         is_end = tf.equal(vocabulary, eos)
-        at_limit = tf.equal(position + 1, active.limit)[:, None]
+        must_end = tf.equal(position + 1, active.limit)[:, None] & self._ends_at_limit
         banned = tf.equal(vocabulary, self._targets.pad_id) | (is_end & tf.equal(position, 0))
-        banned = tf.where(banned | (at_limit & ~is_end), _IMPOSSIBLE, 0.0)[:, None, :]
+        banned |= must_end & ~is_end
 
-        totals = tf.nn.log_softmax(logits) + banned + active.log_probability[:, :, None]
+        def all_but_the_dictated() -> Tensor:
+            dictated = _dictated(logits[:, 0], banned, active.sentence, position, request)[:, None]
+            return tf.where(dictated == _FREE, banned, tf.not_equal(vocabulary, dictated))
+
+        is_guided = (position < tf.shape(request.prefixes)[1]) | (tf.size(request.draws) > 0)
+        barred = tf.cond(is_guided, all_but_the_dictated, lambda: banned)
+        totals = tf.nn.log_softmax(logits) + tf.where(barred, _IMPOSSIBLE, 0.0)[:, None, :]
+        totals += active.log_probability[:, :, None]
         count = tf.where(beam > 1, 2 * beam, 1)
         totals, index = tf.math.top_k(tf.reshape(totals, [-1, beam * size]), count)
         return totals, index // size, index % size
 
 
-def _keep_better(results: _Results, sentence: Tensor, ids: Tensor, scores: Tensor) -> _Results:
-    best, score = tf.argmax(scores, 1), tf.reduce_max(scores, 1)
-    better = tf.where(score > tf.gather(results.score, sentence))[:, 0]
-    where = tf.gather(sentence, better)[:, None]
+def _dictated(
+    logits: Tensor, banned: Tensor, sentence: Tensor, position: Tensor, request: _Request
+) -> Tensor:
+    """[rows]: the prefix's next id, else a sampled one, else _FREE."""
+
+    def column(table: Tensor) -> Tensor:
+        now = tf.gather(table[:, position : position + 1], sentence)
+        return tf.pad(now, [[0, 0], [0, 1]], "CONSTANT", _FREE)[:, 0]
+
+    given, draw = column(request.prefixes), column(request.draws)
+    chances = tf.nn.softmax(tf.where(banned, _IMPOSSIBLE, logits / request.temperature))
+    sums = tf.cumsum(chances, 1)
+    # Strictly between 0 and the total, so that no id without a chance is drawn.
+    point = tf.clip_by_value(draw, 1e-7, 1)[:, None] * sums[:, -1:]
+    drawn = tf.searchsorted(sums, point, "left")[:, 0]
+    return tf.where((given == _FREE) & (draw != _FREE), drawn, given)
+
+
+def _keep_best(results: _Results, sentence: Tensor, new: _Results) -> _Results:
+    """Of equal ranks, the earlier stays."""
+    both = _Results(
+        *(tf.concat([tf.gather(a, sentence), b], 1) for a, b in zip(results, new, strict=True))
+    )
+    kept = tf.math.top_k(both.rank, tf.shape(results.rank)[1]).indices
     return _Results(
-        tf.tensor_scatter_nd_update(
-            tf.pad(results.ids, [[0, 0], [0, 1]]),
-            where,
-            tf.gather(tf.gather(ids, best, batch_dims=1), better),
-        ),
-        tf.tensor_scatter_nd_update(results.score, where, tf.gather(score, better)),
+        *(
+            tf.tensor_scatter_nd_update(old, sentence[:, None], tf.gather(each, kept, batch_dims=1))
+            for old, each in zip(results, both, strict=True)
+        )
     )
 
 

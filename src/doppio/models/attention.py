@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from doppio.backend import Tensor, tf
 from doppio.models.dropout import Dropout
 from doppio.models.layers import Layer, Linear, with_last_size
+from doppio.schema import TransformerSettings
 
 _HIDDEN = -1e9
 
@@ -21,12 +24,16 @@ def causal_bias(length: Tensor) -> Tensor:
 
 
 class Attention(Layer):
-    def __init__(self, width: int, heads: int, dropout_rate: float, name: str) -> None:
+    def __init__(self, settings: TransformerSettings, name: str) -> None:
         super().__init__(name)
-        self._width, self._heads, self._dropout_rate = width, heads, dropout_rate
-        self.query, self.key, self.value, self.out = (
-            Linear(width, width, part) for part in ("query", "key", "value", "out")
-        )
+        width, biased = settings.width, settings.attention_bias
+        self._heads, self._dropout_rate = settings.heads, settings.attention_dropout
+        self._key_width = settings.key_width or width
+        self._value_width = settings.value_width or width
+        self.query = Linear(width, self._key_width, "query", biased)
+        self.key = Linear(width, self._key_width, "key", biased)
+        self.value = Linear(width, self._value_width, "value", biased)
+        self.out = Linear(self._value_width, width, "out", biased)
 
     def activations(self, length: int) -> int:
         copies = 4 if self._dropout_rate else 2  # of the attention weights
@@ -36,16 +43,23 @@ class Attention(Layer):
         """[batch, length, width] -> twice [batch, heads, length, width / heads]."""
         return self._split(self.key(x)), self._split(self.value(x))
 
+    def no_keys_and_values(self, rows: Tensor, dtype: Any) -> tuple[Tensor, Tensor]:
+        keys, values = (
+            tf.zeros([rows, self._heads, 0, width // self._heads], dtype)
+            for width in (self._key_width, self._value_width)
+        )
+        return keys, values
+
     def call(
         self, x: Tensor, keys: Tensor, values: Tensor, *, bias: Tensor | None, dropout: Dropout
     ) -> Tensor:
         """x: [batch, length, width]."""
-        queries = self._split(self.query(x)) * (self._width // self._heads) ** -0.5
+        queries = self._split(self.query(x)) * (self._key_width // self._heads) ** -0.5
         scores = tf.cast(tf.matmul(queries, keys, transpose_b=True), tf.float32)
         weights = tf.cast(tf.nn.softmax(scores if bias is None else scores + bias), x.dtype)
         mixed = tf.transpose(dropout(weights, self._dropout_rate) @ values, [0, 2, 1, 3])
-        return self.out(with_last_size(mixed, x, self._width))
+        return self.out(with_last_size(mixed, x, self._value_width))
 
     def _split(self, x: Tensor) -> Tensor:
-        shape = [tf.shape(x)[0], tf.shape(x)[1], self._heads, self._width // self._heads]
+        shape = [tf.shape(x)[0], tf.shape(x)[1], self._heads, x.shape[-1] // self._heads]
         return tf.transpose(tf.reshape(x, shape), [0, 2, 1, 3])

@@ -2,20 +2,53 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 from doppio.backend import Tensor, tf
 from doppio.models.dropout import Dropout
 from doppio.models.layers import Layer
+from doppio.schema import BodySettings
 
 # Nested tensors. A memory has one row per sentence. A cache has one per hypothesis, with each
 # sentence's hypotheses together.
 Memory: TypeAlias = Any
 Cache: TypeAlias = Any
+_GUESSED_WIDTHS = 16  # of activations, in a layer that does not count its own
 
 
 class Body(Layer):
     """Implement `encode` and `decode`; override `start` and `step` to decode faster."""
+
+    Settings: ClassVar[type[BodySettings]] = BodySettings
+    can_lack_inputs: ClassVar[bool] = False  # whether `decode` copes with an empty memory
+
+    def __init__(self, settings: Any, name: str) -> None:
+        super().__init__(name)
+        self.settings = settings
+
+    @classmethod
+    def without_inputs(cls, settings: Any, name: str) -> Self:
+        """For a model none of whose problems has inputs."""
+        return cls(settings, name)
+
+    def build(self, input_shape: Any = None) -> None:
+        """Keras's own layers learn their sizes from a first call, so a body with any gets one."""
+        if all(isinstance(layer, Layer) for layer in self._layers):
+            super().build()
+            return
+        x = tf.zeros([1, 2, self.settings.width])
+        self.decode(self.encode(x, tf.ones([1, 2], tf.bool), Dropout()), x, Dropout())
+
+    def activations(self, length: int) -> int:
+        guess = _GUESSED_WIDTHS * self.settings.width
+        return sum(
+            layer.activations(length) if isinstance(layer, Layer) else guess
+            for layer in self._layers
+        )
+
+    def joint_kernels(self) -> list[list[Any]]:
+        """Groups of matrices that are initialised as one."""
+        return []
 
     def encode(self, inputs: Tensor, mask: Tensor, dropout: Dropout) -> Memory:
         """inputs: [batch, length, width]; mask: [batch, length], true where real."""

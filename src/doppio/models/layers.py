@@ -35,13 +35,14 @@ def with_last_size(x: Tensor, like: Tensor, size: int) -> Tensor:
 
 
 class Linear(Layer):
-    def __init__(self, inputs: int, outputs: int, name: str) -> None:
+    def __init__(self, inputs: int, outputs: int, name: str, has_bias: bool = True) -> None:
         super().__init__(name)
-        self._shape = (inputs, outputs)
+        self._shape, self._has_bias = (inputs, outputs), has_bias
 
     def build(self, input_shape: Any = None) -> None:
         self.kernel = self.add_weight(self._shape, "glorot_uniform", name="kernel")
-        self.bias = self.add_weight(self._shape[1:], "zeros", name="bias")
+        if self._has_bias:
+            self.bias = self.add_weight(self._shape[1:], "zeros", name="bias")
 
     def activations(self, length: int) -> int:
         return 2 * self._shape[1]  # the result, and what an activation or dropout makes of it
@@ -49,7 +50,9 @@ class Linear(Layer):
     def call(self, x: Tensor) -> Tensor:
         # One matrix product over all positions; a batched one has a much slower gradient.
         rows = tf.reshape(x, [-1, self._shape[0]]) @ tf.cast(self.kernel, x.dtype)
-        return with_last_size(tf.nn.bias_add(rows, tf.cast(self.bias, x.dtype)), x, self._shape[1])
+        if self._has_bias:
+            rows = tf.nn.bias_add(rows, tf.cast(self.bias, x.dtype))
+        return with_last_size(rows, x, self._shape[1])
 
 
 class LayerNorm(Layer):

@@ -1,9 +1,10 @@
-"""Joins a body to the modalities that a problem names."""
+"""Joins a body to the modalities that its problems name."""
 
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,39 +13,83 @@ from doppio.backend import Tensor, keras, tf
 from doppio.errors import DoppioError
 from doppio.models.body import Body, Cache, Memory
 from doppio.models.dropout import Dropout
+from doppio.models.initializers import redraw
 from doppio.problem import Feature, Problem
-from doppio.registry import BODIES, MODALITIES
+from doppio.registry import MODALITIES, find_body
 from doppio.schema import BodySettings
 
 
+@dataclass(frozen=True)
+class Task:
+    """One of a model's problems, with the modalities that read and write it."""
+
+    problem: Problem
+    inputs: Any
+    targets: Any
+
+
 class SequenceModel(keras.Model):  # type: ignore[misc]
+    """Several problems share the body, and modalities of one kind and size. `task` picks one."""
+
     def __init__(
-        self, problem: Problem, settings: BodySettings, precision: str = "float32"
+        self,
+        problems: Problem | Sequence[Problem],
+        settings: BodySettings,
+        precision: str = "float32",
+        name: str = "model",
     ) -> None:
-        super().__init__(name="model", autocast=False)
-        self.problem, self._width, self._precision = problem, settings.width, precision
+        super().__init__(name=name, autocast=False)
+        self.settings, self._precision = settings, precision
+        problems = [problems] if isinstance(problems, Problem) else problems
+        made: dict[tuple[str, Feature], Any] = {}
 
-        def modality(feature: Feature, own_output_table: bool, name: str) -> Any:
-            kind = pkgutil.resolve_name(MODALITIES[feature.modality])
-            return kind(feature, settings.width, own_output_table, name)
+        def modality(feature: Feature, role: str) -> Any:
+            if (role, feature) not in made:
+                earlier = sum(each == role for each, _ in made)
+                made[role, feature] = pkgutil.resolve_name(MODALITIES[feature.modality])(
+                    feature, settings, role, f"{role}_{earlier + 1}" if earlier else role
+                )
+            return made[role, feature]
 
-        self.target_modality = modality(problem.targets, not settings.tie_embeddings, "targets")
-        if settings.tie_embeddings and problem.shared_vocabulary:
-            self.input_modality = self.target_modality
-        else:
-            self.input_modality = modality(problem.inputs, False, "inputs")
-        self.body: Body = pkgutil.resolve_name(BODIES[settings.model].implementation)(
-            settings, "body"
-        )
+        targets = [modality(problem.targets, "targets") for problem in problems]
+        tasks = []
+        for problem, target in zip(problems, targets, strict=True):
+            tied = settings.tie_embeddings and problem.shared_vocabulary
+            inputs = problem.inputs and modality(problem.inputs, "targets" if tied else "inputs")
+            tasks.append(Task(problem, inputs, target))
+        self.tasks, self._modalities = tuple(tasks), list(made.values())
+        self.body = _make_body(problems, settings)
         self.build()
 
+    @property
+    def problem(self) -> Problem:
+        return self.tasks[0].problem
+
     def build(self, input_shape: Any = None) -> None:
+        if self.built:
+            return
         for layer in self.layers:
             layer.build(None)
+        kernels = [weight for weight in self.body.weights if weight.name.endswith("kernel")]
+        if self.settings.target_spaces and any(task.inputs for task in self.tasks):
+            shape = self.settings.target_spaces, self.settings.width
+            self.target_spaces = self.add_weight(shape, "glorot_uniform", name="target_spaces")
+            kernels.append(self.target_spaces)
+        redraw(kernels, self.body.joint_kernels(), self.settings)
+
+    def add_task(self, inputs_of: int, targets_of: int) -> int:
+        """Read as one problem does and write as another. Return the new task's number."""
+        reading, writing = self.tasks[inputs_of], self.tasks[targets_of]
+        problem = replace(writing.problem, inputs=reading.problem.inputs)
+        self.tasks = (*self.tasks, Task(problem, reading.inputs, writing.targets))
+        return len(self.tasks) - 1
 
     def call(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        """(inputs, targets) -> the logits of each target given those before it."""
-        return self.target_modality.logits(self._states(*batch, Dropout()))
+        return self.logits(*batch, Dropout())
+
+    def logits(self, inputs: Tensor, targets: Tensor, dropout: Dropout, task: int = 0) -> Tensor:
+        """Of each target, given those before it: [batch, length, vocabulary]."""
+        return self.tasks[task].targets.logits(self._states(inputs, targets, dropout, task))
 
     def summed_loss(
         self,
@@ -53,39 +98,65 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         smoothing: float,
         dropout: Dropout,
         fixed_shapes: bool,
+        task: int = 0,
     ) -> tuple[Tensor, Tensor]:
         """The loss to train on, and the plain cross-entropy, over the real target tokens."""
-        states = self._states(inputs, targets, dropout)
-        smoothed, plain = self.target_modality.loss(states, targets, smoothing, fixed_shapes)
+        states = self._states(inputs, targets, dropout, task)
+        smoothed, plain = self.tasks[task].targets.loss(states, targets, smoothing, fixed_shapes)
         return smoothed, plain
 
-    def start(self, inputs: Tensor, beam: Tensor) -> tuple[Memory, Cache]:
-        previous = tf.zeros([tf.shape(inputs)[0], beam, self._width], self._precision)
-        memory, cache = self.body.start(self._encode(inputs, Dropout()), previous)
+    def start(self, inputs: Tensor, beam: Tensor, task: int = 0) -> tuple[Memory, Cache]:
+        previous = tf.zeros([tf.shape(inputs)[0], beam, self.settings.width], self._precision)
+        memory, cache = self.body.start(self._encode(inputs, Dropout(), task), previous)
         return memory, cache
 
     def step(
-        self, memory: Memory, cache: Cache, last_ids: Tensor, position: Tensor
+        self, memory: Memory, cache: Cache, last_ids: Tensor, position: Tensor, task: int = 0
     ) -> tuple[Tensor, Cache]:
         """last_ids: [batch, beam], ignored at position 0 -> logits [batch, beam, vocabulary]."""
-        previous = self.target_modality.embed(last_ids, self._precision)
+        modality = self.tasks[task].targets
+        previous = modality.embed(last_ids, self._precision)
         previous *= tf.cast(position > 0, previous.dtype)
         states, cache = self.body.step(memory, cache, previous, position)
-        return self.target_modality.logits(states), cache
+        return modality.logits(states), cache
 
-    def _encode(self, inputs: Tensor, dropout: Dropout) -> Memory:
-        embedded = self.input_modality.embed(inputs, self._precision)
-        return self.body.encode(embedded, self.input_modality.mask(inputs), dropout)
+    def _encode(self, inputs: Tensor, dropout: Dropout, task: int) -> Memory:
+        modality, space = self.tasks[task].inputs, self.tasks[task].problem.target_space
+        if modality is None:
+            return {}
+        embedded = modality.embed(inputs, self._precision)
+        if self.settings.target_spaces:
+            embedded += tf.cast(tf.gather(self.target_spaces, space), embedded.dtype)
+        return self.body.encode(embedded, modality.mask(inputs), dropout)
 
-    def _states(self, inputs: Tensor, targets: Tensor, dropout: Dropout) -> Tensor:
+    def _states(self, inputs: Tensor, targets: Tensor, dropout: Dropout, task: int) -> Tensor:
         # The first position reads zeros, so no vocabulary needs a start symbol.
-        embedded = self.target_modality.embed(targets[:, :-1], self._precision)
+        embedded = self.tasks[task].targets.embed(targets[:, :-1], self._precision)
         previous = tf.pad(embedded, [[0, 0], [1, 0], [0, 0]])
-        return self.body.decode(self._encode(inputs, dropout), previous, dropout)
+        return self.body.decode(self._encode(inputs, dropout, task), previous, dropout)
 
     def named_weights(self) -> dict[str, Any]:
         """These names are the keys in checkpoints and model folders."""
-        return {weight.path: weight for weight in self.weights}
+        named = {weight.path: weight for weight in self.weights}
+        if len(named) < len(self.weights):
+            raise DoppioError(
+                f"two weights of the model {self.settings.model} have one name, and only one "
+                "could be saved. Give each of its layers a name of its own."
+            )
+        return named
+
+
+def _make_body(problems: Sequence[Problem], settings: BodySettings) -> Body:
+    kind: type[Body] = find_body(settings.model).load()
+    if not kind.can_lack_inputs and not all(problem.inputs for problem in problems):
+        raise DoppioError(
+            f"the model {settings.model} needs inputs, and a language-model problem has none. "
+            "Use the model transformer."
+        )
+    if (space := max(p.target_space for p in problems)) >= settings.target_spaces > 0:
+        raise DoppioError(f"target space {space} is past the model's {settings.target_spaces}.")
+    has_inputs = any(problem.inputs for problem in problems)
+    return kind(settings, "body") if has_inputs else kind.without_inputs(settings, "body")
 
 
 def assign_all(

@@ -8,12 +8,15 @@ from doppio.backend import Tensor, keras, tf
 from doppio.models.layers import Layer, with_last_size
 from doppio.models.output_loss import output_loss
 from doppio.problem import Feature
+from doppio.schema import BodySettings
 
 
 class SymbolModality(Layer):
-    def __init__(self, feature: Feature, width: int, own_output_table: bool, name: str) -> None:
+    def __init__(self, feature: Feature, settings: BodySettings, role: str, name: str) -> None:
         super().__init__(name)
-        self._feature, self._width, self._own_output_table = feature, width, own_output_table
+        self._feature, self._width = feature, settings.width
+        self._own_output_table = role == "targets" and not settings.tie_embeddings
+        self._scale = settings.width**0.5 if settings.scale_embeddings else 1.0
 
     def build(self, input_shape: Any = None) -> None:
         def table(name: str) -> Any:
@@ -31,7 +34,7 @@ class SymbolModality(Layer):
 
     def embed(self, ids: Tensor, dtype: Any) -> Tensor:
         """[...] -> [..., width]."""
-        return tf.cast(tf.gather(self.embedding, ids) * self._width**0.5, dtype)
+        return tf.cast(tf.gather(self.embedding, ids) * self._scale, dtype)
 
     def logits(self, states: Tensor) -> Tensor:
         """[..., width] -> float32 [..., vocabulary]."""

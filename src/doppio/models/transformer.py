@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any, Self
+
 from doppio.backend import Tensor, tf
 from doppio.models.attention import Attention, causal_bias, padding_bias
 from doppio.models.body import Body, Cache, Memory
 from doppio.models.dropout import Dropout
+from doppio.models.feed_forward import CausalSeparableConvolution, ParameterAttention
 from doppio.models.layers import Layer, LayerNorm, Linear, sinusoids
 from doppio.schema import TransformerSettings
 
 KeysAndValues = tuple[Tensor, Tensor]
+_EXPANDING_SPAN, _CONTRACTING_SPAN = 3, 31  # of the separable feed-forward
 
 
 class Block(Layer):
@@ -18,15 +22,21 @@ class Block(Layer):
     def __init__(self, settings: TransformerSettings, sees_source: bool, name: str) -> None:
         super().__init__(name)
         self._settings = settings
-        width, heads, rate = settings.width, settings.heads, settings.attention_dropout
+        width, inner, kind = settings.width, settings.feed_forward, settings.feed_forward_kind
         self.self_norm = LayerNorm(width, "self_norm")
-        self.self_attention = Attention(width, heads, rate, "self_attention")
+        self.self_attention = Attention(settings, "self_attention")
         if sees_source:
             self.source_norm = LayerNorm(width, "source_norm")
-            self.source_attention = Attention(width, heads, rate, "source_attention")
+            self.source_attention = Attention(settings, "source_attention")
         self.feed_forward_norm = LayerNorm(width, "feed_forward_norm")
-        self.expand = Linear(width, settings.feed_forward, "expand")
-        self.contract = Linear(settings.feed_forward, width, "contract")
+        if kind == "dense":
+            self.expand: Layer = Linear(width, inner, "expand")
+            self.contract: Layer = Linear(inner, width, "contract")
+        elif kind == "separable":
+            self.expand = CausalSeparableConvolution(width, inner, _EXPANDING_SPAN, "expand")
+            self.contract = CausalSeparableConvolution(inner, width, _CONTRACTING_SPAN, "contract")
+        elif kind == "parameter_attention":
+            self.parameter_attention = ParameterAttention(settings, "parameter_attention")
 
     def attend_to_self(
         self, x: Tensor, bias: Tensor | None, dropout: Dropout, past: KeysAndValues | None = None
@@ -38,16 +48,21 @@ class Block(Layer):
         update = self.self_attention(entering, keys, values, bias=bias, dropout=dropout)
         return self._leave(self.self_norm, x, update, dropout), (keys, values)
 
-    def attend_to_source(
-        self, x: Tensor, source: KeysAndValues, bias: Tensor, dropout: Dropout
-    ) -> Tensor:
+    def attend_to_source(self, x: Tensor, memory: Memory, dropout: Dropout) -> Tensor:
+        if not memory:
+            return x
+        source, bias = memory["sources"][self.name], memory["bias"]
         entering = self._enter(self.source_norm, x)
         update = self.source_attention(entering, *source, bias=bias, dropout=dropout)
         return self._leave(self.source_norm, x, update, dropout)
 
     def feed_forward(self, x: Tensor, dropout: Dropout) -> Tensor:
-        hidden = tf.nn.relu(self.expand(self._enter(self.feed_forward_norm, x)))
-        update = self.contract(dropout(hidden, self._settings.activation_dropout))
+        update = self._enter(self.feed_forward_norm, x)
+        if self._settings.feed_forward_kind == "parameter_attention":
+            update = self.parameter_attention(update, dropout=dropout)
+        elif self._settings.feed_forward_kind != "none":
+            hidden = tf.nn.relu(self.expand(update))
+            update = self.contract(dropout(hidden, self._settings.activation_dropout))
         return self._leave(self.feed_forward_norm, x, update, dropout)
 
     def _enter(self, norm: LayerNorm, x: Tensor) -> Tensor:
@@ -59,18 +74,37 @@ class Block(Layer):
 
 
 class TransformerBody(Body):
-    def __init__(self, settings: TransformerSettings, name: str) -> None:
-        super().__init__(name)
-        self._settings = settings
-        self.encoder = [
-            Block(settings, False, f"encoder_{i}") for i in range(settings.encoder_layers)
-        ]
+    Settings = TransformerSettings
+    can_lack_inputs = True
+
+    def __init__(self, settings: TransformerSettings, name: str, has_encoder: bool = True) -> None:
+        super().__init__(settings, name)
+        encoders = range(settings.encoder_layers if has_encoder else 0)
+        self.encoder = [Block(settings, False, f"encoder_{i}") for i in encoders]
         self.decoder = [
-            Block(settings, True, f"decoder_{i}") for i in range(settings.decoder_layers)
+            Block(settings, has_encoder, f"decoder_{i}") for i in range(settings.decoder_layers)
         ]
-        pre_norm = settings.norm == "pre"
-        self.encoder_norm = LayerNorm(settings.width, "encoder_norm") if pre_norm else tf.identity
-        self.decoder_norm = LayerNorm(settings.width, "decoder_norm") if pre_norm else tf.identity
+        self.encoder_norm = self.decoder_norm = tf.identity
+        if settings.norm == "pre":
+            if has_encoder:
+                self.encoder_norm = LayerNorm(settings.width, "encoder_norm")
+            self.decoder_norm = LayerNorm(settings.width, "decoder_norm")
+        # A convolution needs more of the past than attention's keys and values.
+        self._recomputes = settings.feed_forward_kind == "separable"
+
+    @classmethod
+    def without_inputs(cls, settings: TransformerSettings, name: str) -> Self:
+        return cls(settings, name, has_encoder=False)
+
+    def joint_kernels(self) -> list[list[Any]]:
+        if not self.settings.joint_projections:
+            return []
+        own = [block.self_attention for block in (*self.encoder, *self.decoder)]
+        crossing = [block.source_attention for block in self.decoder if self.encoder]
+        return [
+            *([each.query.kernel, each.key.kernel, each.value.kernel] for each in own),
+            *([each.key.kernel, each.value.kernel] for each in crossing),
+        ]
 
     def encode(self, inputs: Tensor, mask: Tensor, dropout: Dropout) -> Memory:
         bias = padding_bias(mask)
@@ -79,39 +113,44 @@ class TransformerBody(Body):
             x, _ = block.attend_to_self(x, bias, dropout)
             x = block.feed_forward(x, dropout)
         x = self.encoder_norm(x)
-        sources = [block.source_attention.keys_and_values(x) for block in self.decoder]
+        sources = {block.name: block.source_attention.keys_and_values(x) for block in self.decoder}
         return {"bias": bias, "sources": sources}
 
     def decode(self, memory: Memory, previous: Tensor, dropout: Dropout) -> Tensor:
         length = tf.shape(previous)[1]
         bias = causal_bias(length)
         x = self._add_positions(previous, tf.range(length), dropout)
-        for block, source in zip(self.decoder, memory["sources"], strict=True):
+        for block in self.decoder:
             x, _ = block.attend_to_self(x, bias, dropout)
-            x = block.attend_to_source(x, source, memory["bias"], dropout)
+            x = block.attend_to_source(x, memory, dropout)
             x = block.feed_forward(x, dropout)
         return self.decoder_norm(x)
 
     def start(self, memory: Memory, previous: Tensor) -> tuple[Memory, Cache]:
-        rows, heads = tf.shape(previous)[0] * tf.shape(previous)[1], self._settings.heads
-        nothing = tf.zeros([rows, heads, 0, self._settings.width // heads], previous.dtype)
-        return memory, [(nothing, nothing) for _ in self.decoder]
+        if self._recomputes:
+            return super().start(memory, previous)
+        rows = tf.shape(previous)[0] * tf.shape(previous)[1]
+        attentions = (block.self_attention for block in self.decoder)
+        return memory, [each.no_keys_and_values(rows, previous.dtype) for each in attentions]
 
     def step(
         self, memory: Memory, cache: Cache, previous: Tensor, position: Tensor
     ) -> tuple[Tensor, Cache]:
-        off, width = Dropout(), self._settings.width
+        if self._recomputes:
+            return super().step(memory, cache, previous, position)
+        off, width = Dropout(), self.settings.width
         by_sentence = [-1, tf.shape(previous)[1], width]
         x = self._add_positions(previous, position[None], off)
         extended = []
-        for block, source, past in zip(self.decoder, memory["sources"], cache, strict=True):
+        for block, past in zip(self.decoder, cache, strict=True):
             x, past = block.attend_to_self(tf.reshape(x, [-1, 1, width]), None, off, past)
             extended.append(past)
             # A sentence's hypotheses query its source together, so the source is never tiled.
-            x = block.attend_to_source(tf.reshape(x, by_sentence), source, memory["bias"], off)
+            x = block.attend_to_source(tf.reshape(x, by_sentence), memory, off)
             x = block.feed_forward(x, off)
         return self.decoder_norm(x), extended
 
     def _add_positions(self, x: Tensor, positions: Tensor, dropout: Dropout) -> Tensor:
-        x = x + sinusoids(positions, self._settings.width, x.dtype)
-        return dropout(x, self._settings.dropout)
+        if self.settings.positions == "sinusoids":
+            x = x + sinusoids(positions, self.settings.width, x.dtype)
+        return dropout(x, self.settings.dropout)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from doppio.backend import tf
+from doppio.backend import Tensor, tf
 from doppio.errors import DoppioError
 from doppio.files import atomic_path, sha256
+from doppio.problem import Problem
 from doppio.records.manifest import Shard
 
 FEATURES = ("inputs", "targets")
@@ -30,12 +32,32 @@ class Sequences:
     def from_lengths(cls, values: Ids, lengths: NDArray[np.int64]) -> Sequences:
         return cls(values, np.cumsum(lengths) - lengths, lengths)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Sequences]) -> Sequences:
+        values = np.concatenate([np.zeros(0, np.int32), *(part.values for part in parts)])
+        lengths = np.concatenate([np.zeros(0, np.int64), *(part.lengths for part in parts)])
+        return cls.from_lengths(values, lengths)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        for start, length in zip(self.starts, self.lengths, strict=True):
+            yield self.values[start : start + length].tolist()
+
     def padded(self, chosen: NDArray[np.int64], shape: tuple[int, int], pad_id: int) -> Ids:
         table = np.full(shape, pad_id, np.int32)
         columns = np.arange(shape[1])
         real = columns < self.lengths[chosen, None]
         table[: len(chosen)][real] = self.values[(self.starts[chosen, None] + columns)[real]]
         return table
+
+
+class Examples(NamedTuple):
+    inputs: Sequences
+    targets: Sequences
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """Of each one's longer side."""
+        return np.maximum(self.inputs.lengths, self.targets.lengths)
 
 
 def write_shard(path: Path, examples: Iterable[Mapping[str, Sequence[int]]]) -> None:
@@ -50,23 +72,63 @@ def write_shard(path: Path, examples: Iterable[Mapping[str, Sequence[int]]]) -> 
         raise DoppioError(f"cannot write {path}: {error.message}. Mend that and rerun.") from None
 
 
-def read_shards(folder: Path, shards: Iterable[Shard]) -> dict[str, Sequences]:
-    spec = {name: tf.io.VarLenFeature(tf.int64) for name in FEATURES}
-    values: dict[str, list[Ids]] = {name: [] for name in FEATURES}
-    lengths: dict[str, list[NDArray[np.int64]]] = {name: [] for name in FEATURES}
-    for shard in shards:
-        path = folder / shard.name
+@dataclass(frozen=True)
+class ShardSet:
+    """One split's shards, and how a model reads them."""
+
+    folder: Path
+    shards: Sequence[Shard]
+    problem: Problem
+    features: tuple[str | None, str] = FEATURES  # those that are its inputs and its targets
+    remedy: str = "Write it again with --stage 4."
+
+    def read(self, shards: Iterable[Shard]) -> Examples:
+        parts = [self._parse(records, s) for s in shards for records in self._records(s)]
+        inputs, targets = (Sequences.joined([part[side] for part in parts]) for side in (0, 1))
+        return Examples(inputs, targets)
+
+    def read_largest(self, shard: Shard, count: int) -> Examples:
+        """By their bytes. The others are checked but not parsed, which is much quicker."""
+        largest = tf.constant([], tf.string)
+        for records in self._records(shard):
+            both = tf.concat([largest, records], 0)
+            largest = tf.gather(both, np.argsort(tf.strings.length(both), kind="stable")[-count:])
+        return self._parse(largest, shard)
+
+    def _records(self, shard: Shard) -> Iterator[Tensor]:
+        path = self.folder / shard.name
+        damaged = DoppioError(f"the shard {path} is missing or damaged. {self.remedy}")
         # TFRecord's own checksums miss a file that was swapped, or cut between two records.
-        if not path.is_file() or sha256(path) != shard.sha256:
+        if not path.is_file() or (shard.sha256 and sha256(path) != shard.sha256):
+            raise damaged
+        try:
+            yield from tf.data.TFRecordDataset(str(path.absolute())).batch(8192)
+        except tf.errors.DataLossError:
+            raise damaged from None
+
+    def _parse(self, records: Tensor, shard: Shard) -> Examples:
+        path, names = self.folder / shard.name, {name for name in self.features if name}
+        spec = {name: tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64) for name in names}
+        try:
+            parsed = tf.io.parse_example(records, spec)
+        except tf.errors.InvalidArgumentError:
             raise DoppioError(
-                f"the shard {path} is missing or damaged. Write it again with --stage 4."
-            )
-        for records in tf.data.TFRecordDataset(str(path.absolute())).batch(8192):
-            for name, sparse in tf.io.parse_example(records, spec).items():
-                values[name].append(sparse.values.numpy().astype(np.int32))
-                rows = sparse.indices.numpy()[:, 0]
-                lengths[name].append(np.bincount(rows, minlength=len(records)))
-    return {
-        name: Sequences.from_lengths(np.concatenate(values[name]), np.concatenate(lengths[name]))
-        for name in FEATURES
-    }
+                f"the shard {path} holds other records than tf.train.Example with lists of ids. "
+                f"{self.remedy}"
+            ) from None
+        sides = []
+        for name, feature in zip(
+            self.features, (self.problem.inputs, self.problem.targets), strict=True
+        ):
+            values, lengths = np.zeros(0, np.int64), np.zeros(len(records), np.int64)
+            if name and feature:
+                values, lengths = parsed[name].values.numpy(), np.diff(parsed[name].row_splits)
+                if not lengths.all():
+                    raise DoppioError(f"a record in {path} has no {name!r}. {self.remedy}")
+                if len(wrong := values[(values < 0) | (values >= feature.size)]):
+                    raise DoppioError(
+                        f"the {name} in {path} have the id {wrong[0]}, and the vocabulary has only "
+                        f"{feature.size:,} entries. Restore the one that it was written with."
+                    )
+            sides.append(Sequences.from_lengths(values.astype(np.int32), lengths))
+        return Examples(*sides)

@@ -17,7 +17,7 @@ FORMAT = 1
 class Shard:
     name: str
     examples: int
-    sha256: str
+    sha256: str  # empty for a shard that no manifest lists, whose `examples` is an estimate
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Manifest:
         return cls(Problem.from_json(saved["problem"]), saved["lang_digest"], shards)
 
     def save(self, path: Path) -> None:
-        write_json(path, FORMAT, asdict(self))
+        write_json(path, FORMAT, asdict(self) | {"problem": self.problem.to_json()})
 
     def examples(self, split: str) -> int:
         return sum(shard.examples for shard in self.shards[split])

@@ -1,4 +1,4 @@
-"""Stage 5 for one worker: checks the data, meets the others, trains, and records the ending."""
+"""Stage 5 for one worker: checks the data and the experiment, trains, and records the ending."""
 
 from __future__ import annotations
 
@@ -6,31 +6,25 @@ import logging
 from contextlib import ExitStack
 from dataclasses import replace
 
-from doppio.backend import tf
 from doppio.errors import DoppioError
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.locks import locked
+from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
 from doppio.settings import Settings
 from doppio.text.lang import Lang
-from doppio.train.checkpoints import Checkpoints
-from doppio.train.device import Placement, choose_device, make_strategy
-from doppio.train.loop import Loop
+from doppio.train.device import Device, Placement, choose_device
+from doppio.train.feed import Feed
 from doppio.train.memory import claim_memory
-from doppio.train.rendezvous import meet
+from doppio.train.method import Method
 from doppio.train.schedule import Schedule
 from doppio.train.setup import Setup
 from doppio.train.state import State
+from doppio.train.validation import DevSet, Validator
+from doppio.train.worker import work
 from doppio.training_record import TrainingRecord, refuse_other_run
 
 log = logging.getLogger(__name__)
-
-_LOST_WORKER = (
-    tf.errors.AbortedError,
-    tf.errors.CancelledError,
-    tf.errors.DeadlineExceededError,
-    tf.errors.UnavailableError,
-)
 
 
 def _has_ended(experiment: ExperimentFolder) -> bool:
@@ -42,6 +36,39 @@ def _is_past_the_budget(state: State, schedule: Schedule) -> bool:
     return state.progress < 1 <= schedule.progress(state)
 
 
+def recipe_setup(
+    data: DataFolder,
+    manifest: Manifest,
+    experiment: ExperimentFolder,
+    settings: Settings,
+    device: Device,
+    placement: Placement,
+) -> Setup:
+    lang = Lang.load(data.lang)
+    if lang.digest != manifest.lang_digest:
+        raise DoppioError(
+            f"{data.lang} is not the vocabulary that the shards in {data.records} were written "
+            "with. Restore it, or run again from stage 3."
+        )
+    batches, dev_batches = (
+        Batcher(data.records, manifest, split, settings.training.batch_tokens, device.xla)
+        for split in ("train", "dev")
+    )
+    dev = DevSet(data.split("dev"), lang, dev_batches)
+    return Setup(
+        experiment,
+        [manifest.problem],
+        settings.body,
+        Method.of_recipe(settings.training),
+        settings.running,
+        Schedule(settings.training, settings.budget, batches.examples),
+        Feed([batches]),
+        device,
+        placement,
+        lambda model: Validator(model, dev, settings.budget, placement.is_chief),
+    )
+
+
 def train(
     data: DataFolder,
     experiment: ExperimentFolder,
@@ -50,21 +77,11 @@ def train(
 ) -> None:
     """Only the chief writes to the experiment, apart from each worker's address."""
     placement = placement or Placement()
-    manifest, lang = Manifest.load(data.manifest), Lang.load(data.lang)
-    if lang.digest != manifest.lang_digest:
-        raise DoppioError(
-            f"{data.lang} is not the vocabulary that the shards in {data.records} were written "
-            "with. Restore it, or run again from stage 3."
-        )
+    manifest = Manifest.load(data.manifest)
     device = choose_device(settings.running, placement)
-    checkpoints = Checkpoints(experiment.checkpoints, settings.running.keep_checkpoints)
-    schedule = Schedule(settings.training, settings.budget, manifest.examples("train"))
-    setup = Setup(
-        data, experiment, settings, manifest, lang, schedule, checkpoints, device, placement
-    )
-    limit = claim_memory(setup)
+    setup = recipe_setup(data, manifest, experiment, settings, device, placement)
+    checkpoints, schedule, limit = setup.checkpoints, setup.schedule, claim_memory(setup)
     record = TrainingRecord(settings, manifest.digest)
-    timeout = settings.running.worker_timeout_seconds
 
     with ExitStack() as held:
         newest = None
@@ -88,27 +105,6 @@ def train(
                     f"the start would replace {experiment.model}. Move it, or use a new --dir."
                 )
             record.save(experiment)
-        name = newest.path.name if newest else None
-        team = meet(experiment.workers, placement.worker, device.mode, name, timeout)
-        try:
-            if team.checkpoint and not newest:
-                newest = checkpoints.load(team.checkpoint)
-            with make_strategy(placement, team, timeout).scope():
-                loop = Loop(setup, limit, newest)
-            ending = loop.finish()
-        except _LOST_WORKER as error:
-            if not team.addresses:
-                raise
-            cause = error.message.strip().partition("\n")[0][:200]
-            raise DoppioError(
-                f"another worker has died or cannot be reached ({cause}). See their logs; "
-                "the same command resumes from the last checkpoint."
-            ) from None
-        except (tf.errors.ResourceExhaustedError, MemoryError):
-            raise DoppioError(
-                "out of memory for the weights and the optimiser's state"
-                f"{f', under {limit}' if limit else ''}. "
-                "Give the job more memory, or use a smaller model."
-            ) from None
+        ending = work(setup, limit, newest)
         if ending and placement.is_chief:
             replace(record, ending=ending).save(experiment)

@@ -23,7 +23,6 @@ from doppio.train.setup import Setup
 from doppio.train.skipping import count_outcome, start_loss_scale
 from doppio.train.state import State
 from doppio.train.step import Stepper
-from doppio.train.validation import Validator
 from doppio.training_record import Ending
 
 log = logging.getLogger(__name__)
@@ -34,20 +33,19 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 class Loop:
     def __init__(self, setup: Setup, limit: Limit | None, checkpoint: Checkpoint | None) -> None:
         """Make it in the strategy's scope. It empties `checkpoint.arrays`, to free them."""
-        settings, device = setup.settings, setup.device
+        device = setup.device
         self._setup, self._is_chief = setup, setup.placement.is_chief
         self._schedule, self._checkpoints = setup.schedule, setup.checkpoints
-        self._batches = setup.batcher("train")
         self._state = state = checkpoint.state if checkpoint else State()
 
-        keras.utils.set_random_seed(settings.training.seed)
-        model = SequenceModel(setup.manifest.problem, settings.body, device.precision)
-        self._validator = Validator(setup, model)
-        forget_other_measure(state, self._validator.measure)
+        keras.utils.set_random_seed(setup.method.seed)
+        model = SequenceModel(setup.problems, setup.body, device.precision)
+        self._watcher = setup.watch(model)
+        forget_other_measure(state, self._watcher.measure)
         if not self._schedule.is_finished(state):  # before the optimiser takes its memory
-            state.cut = plan_cut(setup, model, self._batches, limit, state.cut)
+            state.cut = plan_cut(setup, model, limit, state.cut)
 
-        self._stepper = Stepper(model, settings, device, setup.placement.worker.number - 1)
+        self._stepper = Stepper(model, setup.method, device, setup.placement.worker.number - 1)
         slots = self._stepper.optimizer.state
         self._variables = model.named_weights() | {f"optimizer/{n}": v for n, v in slots.items()}
         count = f"{self._stepper.replicas} x " if self._stepper.replicas > 1 else ""
@@ -66,7 +64,7 @@ class Loop:
             metrics = Metrics(self._setup.experiment, self._schedule.examples_per_epoch, state)
         with stop_requests(_STOP_SIGNALS) as requests:
             if state.cut and not self._schedule.is_finished(state):
-                confirm_cut(self._stepper, self._batches, state.cut)
+                confirm_cut(self._stepper, self._setup.feed, state.cut)
                 self._note_cut()
                 self._train_until_stopped(requests, metrics)
             finished = self._schedule.is_finished(state)
@@ -88,7 +86,7 @@ class Loop:
 
     def _train_until_stopped(self, requests: list[str], metrics: Metrics | None) -> None:
         state, schedule, stepper = self._state, self._schedule, self._stepper
-        batches = self._batches.forever(self._setup.settings.training.seed, state.position)
+        batches = self._setup.feed.batches(self._setup.method.seed, state)
         clock_start = time.monotonic() - state.seconds
 
         def votes() -> tuple[float, float]:
@@ -102,7 +100,7 @@ class Loop:
                     self._checkpoints.save_before_decay(self._arrays(), state)
                 state.decayed = True
             began, share = time.monotonic(), schedule.share(state)
-            batch, state.position = next(batches)
+            batch = next(batches)
             update = stepper.update(batch, state.step, share, state.loss_scale, votes)
             self._note_cut()
             stop, state.seconds = update.votes
@@ -110,9 +108,12 @@ class Loop:
             state.examples += batch.examples
             state.progress = schedule.progress(state)
             count_outcome(state, update.loss is not None, self._setup.device.precision)
-            if metrics:
-                if update.loss is not None:
+            if update.loss is not None:
+                self._setup.feed.note_loss(state, batch.task, update.mean_smoothed)
+                if metrics:
                     metrics.add(state, update.loss, batch.tokens, time.monotonic() - began)
+                    self._watcher.after_update(state, batch.task, update.mean_smoothed)
+            if metrics:
                 self._report_and_save(metrics, share * stepper.optimizer.peak_rate)
             if self._is_at_checkpoint() and schedule.budget.patience:
                 state.waited = stepper.exchange(state.waited)[0]  # only the chief has validated
@@ -123,16 +124,14 @@ class Loop:
 
     def _is_at_checkpoint(self) -> bool:
         state = self._state
-        return (
-            state.step % self._setup.settings.running.checkpoint_steps == 0 or state.progress >= 1
-        )
+        return state.step % self._setup.running.checkpoint_steps == 0 or state.progress >= 1
 
     def _report_and_save(self, metrics: Metrics, rate: float) -> None:
         """The checkpoint comes last: a run that resumes from before it does all this again."""
-        state, running, validator = self._state, self._setup.settings.running, self._validator
+        state, running, watcher = self._state, self._setup.running, self._watcher
         if self._is_at_checkpoint():
-            scores = validator.scores(self._stepper)
-            count_validation(state, scores, validator.metric, validator.measure)
+            scores = watcher.scores(self._stepper, state)
+            count_validation(state, scores, watcher.metric, watcher.measure)
             metrics.report(state, rate, scores)
             self._checkpoints.save_step(self._arrays(), state)
             self._last_saved = state.seconds
@@ -150,7 +149,7 @@ class Loop:
         line = f"training is finished at step {state.step} "
         line += f"({limit}={getattr(schedule.budget, limit):.10g})"
         if state.best and self._is_chief:
-            name = {"bleu": "BLEU", "chrf": "chrF", "loss": "loss"}[self._validator.metric]
+            name = {"bleu": "BLEU", "chrf": "chrF", "loss": "loss"}[self._watcher.metric]
             line += f"; best dev {name} {abs(state.best.rank[0]):.2f} at step {state.best.step}"
         log.info("%s", line)
         epochs, minutes = state.examples / schedule.examples_per_epoch, state.seconds / 60

@@ -13,7 +13,8 @@ import os
 from doppio.backend import tf
 from doppio.errors import DoppioError
 from doppio.models.model import SequenceModel
-from doppio.records.batches import Batcher, Shape
+from doppio.records.stream import Shape
+from doppio.train.feed import Feed
 from doppio.train.memory_limits import GB, ONEDNN, Limit, hold_tensors_to, tightest_limit
 from doppio.train.setup import Setup
 from doppio.train.state import Cut
@@ -33,7 +34,7 @@ def claim_memory(setup: Setup) -> Limit | None:
     """None on a GPU. Call this before TensorFlow has run anything."""
     if tf.config.get_visible_devices("GPU"):
         return None
-    limit = tightest_limit(_BYTES_PER_EXAMPLE * setup.batcher("train").window_examples)
+    limit = tightest_limit(_BYTES_PER_EXAMPLE * setup.feed.window_examples)
     if limit.for_tensors <= 0:
         raise DoppioError(
             f"{limit} is too little for TensorFlow itself, which takes "
@@ -45,18 +46,16 @@ def claim_memory(setup: Setup) -> Limit | None:
     return limit
 
 
-def plan_cut(
-    setup: Setup, model: SequenceModel, batches: Batcher, limit: Limit | None, earlier: Cut | None
-) -> Cut:
+def plan_cut(setup: Setup, model: SequenceModel, limit: Limit | None, earlier: Cut | None) -> Cut:
     """Call this in the strategy's scope. `earlier` is the cut of the run that is resumed."""
-    training, most_tokens = setup.settings.training, setup.settings.running.micro_batch_tokens
+    training, most_tokens = setup.method, setup.running.micro_batch_tokens
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    purpose = f"{replicas} x {setup.device}, micro_batch_tokens={most_tokens}"
+    purpose = f"{replicas} x {setup.device}, micro_batch_tokens={most_tokens}{setup.feed.sizing}"
     if earlier and earlier.chosen_for == purpose:
         count, hardest, lenience = earlier.micro_batches, earlier.hardest, _LENIENCE
     else:
         count = math.ceil(training.batch_tokens / replicas / most_tokens) if most_tokens else 1
-        hardest, lenience = batches.hardest_shapes(training.seed), 1.0
+        hardest, lenience = setup.feed.hardest_shapes(training.seed), 1.0
     if limit is None:
         return Cut(count, purpose, hardest)
 
@@ -79,7 +78,7 @@ def plan_cut(
     return Cut(count, purpose, hardest)
 
 
-def confirm_cut(stepper: Stepper, batches: Batcher, cut: Cut) -> None:
+def confirm_cut(stepper: Stepper, batches: Feed, cut: Cut) -> None:
     """Try the hardest batches, and give all the workers the finest cut that any of them needs."""
     stepper.cuts = cut.micro_batches
     for shape in cut.hardest:
@@ -94,9 +93,9 @@ def _need(setup: Setup, model: SequenceModel, shape: Shape, pieces: int) -> int:
     rows = math.ceil(shape.rows / pieces)
     targets = rows * shape.target_length
     if not setup.device.xla:  # padding then has no logits
-        real = math.ceil(setup.settings.training.batch_tokens / shape.rows)
+        real = math.ceil(setup.method.batch_tokens / shape.rows)
         targets = rows * min(real, shape.target_length)
     activations = rows * shape.length * model.body.activations(shape.length)
-    activations += targets * model.target_modality.activations(shape.length)
+    activations += targets * model.tasks[shape.task].targets.activations(shape.length)
     weights: int = model.count_params()
     return _FLOAT * (_HELD_COPIES * weights + max(int(activations), _APPLYING_COPIES * weights))

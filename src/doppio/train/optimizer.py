@@ -1,63 +1,106 @@
-"""Adam, and Muon for the layers' matrices. The tests hold both equal to Keras's.
+"""The update rules, and Muon for the layers' matrices. The tests hold them equal to Keras's.
 
 Keras's own build thousands of small operations, which are slow to trace, and would decide the
-names in checkpoints. Here Adam is TensorFlow's fused kernel, and Muon treats all the matrices
-of one shape at once.
+names in checkpoints. Here each rule is TensorFlow's fused kernel, and Muon treats all the
+matrices of one shape at once.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from doppio.backend import Tensor, tf
-from doppio.schema import TrainSettings
+from doppio.train.method import Optimizing, Rule
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.98, 1e-9
 MUON_MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 5
+_NOISE_STREAM = 1 << 62  # apart from dropout's seeds
+# What each rule keeps for a weight, and its first value, which is TensorFlow 1's.
+SLOTS: dict[Rule, dict[str, float]] = {
+    "adam": {"momentum": 0.0, "variance": 0.0},
+    "sgd": {},
+    "momentum": {"momentum": 0.0},
+    "adagrad": {"variance": 0.1},
+    "rmsprop": {"variance": 1.0, "momentum": 0.0},
+    "ftrl": {"variance": 0.1, "linear": 0.0},
+}
 
 
 class Optimizer:
-    def __init__(self, weights: Mapping[str, Any], settings: TrainSettings) -> None:
+    def __init__(self, weights: Mapping[str, Any], settings: Optimizing, seed: int = 0) -> None:
         self._weights = {name: weight.value for name, weight in weights.items()}
-        self._settings = settings
-        uses_muon = settings.optimizer == "muon"
-        self._adam_rate = settings.muon_adam_rate if uses_muon else settings.adam_rate
-        self.peak_rate = settings.muon_rate if uses_muon else settings.adam_rate
+        self._settings, self._seed = settings, seed
+        self.peak_rate = settings.muon_rate or settings.rate
 
-        self._by_adam: list[str] = []
+        self._by_rule: list[str] = []
         self._by_muon: dict[tuple[int, ...], list[str]] = defaultdict(list)
         self.state = {"updates": tf.Variable(0, dtype=tf.int64)}  # keyed as in checkpoints
         for name, weight in self._weights.items():
-            self.state[f"{name}/momentum"] = tf.Variable(tf.zeros_like(weight))
-            if uses_muon and name.endswith("/kernel") and len(weight.shape) == 2:
+            if settings.muon_rate and name.endswith("/kernel") and len(weight.shape) == 2:
                 self._by_muon[tuple(weight.shape)].append(name)
+                slots = {"momentum": 0.0}
             else:
-                self.state[f"{name}/variance"] = tf.Variable(tf.zeros_like(weight))
-                self._by_adam.append(name)
+                self._by_rule.append(name)
+                slots = SLOTS[settings.rule]
+            for slot, first in slots.items():
+                self.state[f"{name}/{slot}"] = tf.Variable(tf.fill(weight.shape, first))
 
     def apply(self, gradients: Mapping[str, Tensor], share: Tensor) -> None:
         """Update the weights, with every rate at `share` of its peak."""
-        updates = tf.cast(self.state["updates"].assign_add(1), tf.float32)
-        constants = {
-            "beta1_power": BETA_1**updates,
-            "beta2_power": BETA_2**updates,
-            "lr": share * self._adam_rate,
-            "beta1": tf.constant(BETA_1),
-            "beta2": tf.constant(BETA_2),
-            "epsilon": tf.constant(EPSILON),
-        }
-        for name in self._by_adam:
-            tf.raw_ops.ResourceApplyAdam(
-                var=self._weights[name].handle,
-                m=self.state[f"{name}/momentum"].handle,
-                v=self.state[f"{name}/variance"].handle,
-                grad=gradients[name],
-                **constants,
+        updates = self.state["updates"].assign_add(1)
+        kernel, arguments = self._kernel(share * self._settings.rate, tf.cast(updates, tf.float32))
+        for name in self._by_rule:
+            slots = (self.state[f"{name}/{slot}"].handle for slot in SLOTS[self._settings.rule])
+            tensors = (self._weights[name].handle, gradients[name], *slots)
+            kernel(**dict(zip(("var", *arguments), tensors, strict=True)))
+        self._apply_muon(gradients, share)
+        if self._settings.weight_noise:
+            self._add_noise(share * self._settings.weight_noise, updates)
+
+    def _kernel(self, rate: Tensor, updates: Tensor) -> tuple[Callable[..., Any], list[str]]:
+        """The rule's operation, and its names for the gradient and for each of the SLOTS."""
+        ops, rule = tf.raw_ops, self._settings.rule
+        beta_1, beta_2, epsilon = (
+            self._settings.beta_1,
+            self._settings.beta_2,
+            self._settings.epsilon,
+        )
+        if rule == "adam":
+            powers = {"beta1_power": beta_1**updates, "beta2_power": beta_2**updates}
+            given = {"beta1": beta_1, "beta2": beta_2, "epsilon": epsilon}
+            constants = {key: tf.constant(value, tf.float32) for key, value in given.items()}
+            return partial(ops.ResourceApplyAdam, lr=rate, **powers, **constants), [
+                "grad",
+                "m",
+                "v",
+            ]
+        if rule == "sgd":
+            return partial(ops.ResourceApplyGradientDescent, alpha=rate), ["delta"]
+        if rule == "momentum":
+            return partial(ops.ResourceApplyMomentum, lr=rate, momentum=beta_1), ["grad", "accum"]
+        if rule == "adagrad":
+            return partial(ops.ResourceApplyAdagrad, lr=rate), ["grad", "accum"]
+        if rule == "rmsprop":
+            rmsprop = partial(
+                ops.ResourceApplyRMSProp, lr=rate, rho=0.9, momentum=0.0, epsilon=1e-10
             )
+            return rmsprop, ["grad", "ms", "mom"]
+        rate = tf.maximum(rate, 1e-20)  # it divides by this
+        ftrl = partial(ops.ResourceApplyFtrl, lr=rate, l1=0.0, l2=0.0, lr_power=-0.5)
+        return ftrl, ["grad", "accum", "linear"]
+
+    def _add_noise(self, deviation: Tensor, updates: Tensor) -> None:
+        for index, (name, weight) in enumerate(self._weights.items()):
+            if "/body/" in name:
+                stream = tf.constant(_NOISE_STREAM + (index << 32) + self._seed, tf.int64)
+                noise = tf.random.stateless_truncated_normal(weight.shape, [stream, updates])
+                tf.raw_ops.AssignAddVariableOp(resource=weight.handle, value=deviation * noise)
+
+    def _apply_muon(self, gradients: Mapping[str, Tensor], share: Tensor) -> None:
         for (inputs, outputs), names in self._by_muon.items():
             rate = share * self._settings.muon_rate
             gradient = tf.stack([gradients[name] for name in names])

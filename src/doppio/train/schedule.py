@@ -6,6 +6,7 @@ up training from there.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from doppio.schema import Budget, TrainSettings
@@ -56,3 +57,16 @@ class Schedule:
     def outgrew(self, state: State) -> bool:
         """Whether `state` was slowing down for the end of a smaller budget than this one."""
         return state.decayed and self.progress(state) < state.progress
+
+
+@dataclass(frozen=True)
+class FormulaSchedule(Schedule):
+    """The rate is a function of the step alone, and never falls for the budget's sake."""
+
+    formula: Callable[[int], float]
+
+    def is_decaying(self, state: State) -> bool:
+        return False
+
+    def share(self, state: State) -> float:
+        return self.formula(state.step)

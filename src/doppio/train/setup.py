@@ -2,30 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from doppio.layout import DataFolder, ExperimentFolder
-from doppio.records.batches import Batcher
-from doppio.records.manifest import Manifest
-from doppio.settings import Settings
-from doppio.text.lang import Lang
+from doppio.layout import ExperimentFolder
+from doppio.models.model import SequenceModel
+from doppio.problem import Problem
+from doppio.schema import BodySettings, RunSettings
 from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Device, Placement
+from doppio.train.feed import Feed
+from doppio.train.method import Method
 from doppio.train.schedule import Schedule
+from doppio.train.state import State
+from doppio.train.step import Stepper
+
+
+class Watcher:
+    """Follows the live model. Only the chief's is called."""
+
+    metric: str = "loss"  # the score that says which checkpoint is the best
+    measure: str = "loss"  # that, and what it is taken on
+
+    def after_update(self, state: State, task: int, loss: float) -> None:
+        """`loss` is the batch's mean, smoothed."""
+
+    def scores(self, stepper: Stepper, state: State) -> dict[str, float]:
+        """At each step checkpoint."""
+        return {}
 
 
 @dataclass(frozen=True)
 class Setup:
-    data: DataFolder
     experiment: ExperimentFolder
-    settings: Settings
-    manifest: Manifest
-    lang: Lang
+    problems: Sequence[Problem]
+    body: BodySettings
+    method: Method
+    running: RunSettings
     schedule: Schedule
-    checkpoints: Checkpoints
+    feed: Feed
     device: Device
     placement: Placement
+    watch: Callable[[SequenceModel], Watcher]
 
-    def batcher(self, split: str) -> Batcher:
-        tokens = self.settings.training.batch_tokens
-        return Batcher(self.data.records, self.manifest, split, tokens, self.device.xla)
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.experiment.checkpoints, self.running.keep_checkpoints)

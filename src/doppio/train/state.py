@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from doppio.records.batches import Position, Shape
+from doppio.records.stream import Position, Shape
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class State:
     best: Best | None = None
     waited: int = 0  # validations since the best
     cut: Cut | None = None
+    # With several problems: the positions of all but the first, and the running loss of each.
+    other_positions: list[Position] = field(default_factory=list)
+    task_losses: list[float] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -45,6 +48,7 @@ class State:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> State:
         state = cls(**{**saved, "position": Position(**saved["position"])})
+        state.other_positions = [Position(**each) for each in saved.get("other_positions", [])]
         if best := saved.get("best"):
             state.best = Best(**best)
         if cut := saved.get("cut"):

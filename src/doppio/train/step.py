@@ -10,6 +10,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +19,9 @@ from doppio.backend import Tensor, tf
 from doppio.errors import DoppioError
 from doppio.models.dropout import Dropout
 from doppio.models.model import SequenceModel
-from doppio.records.batches import Batch
-from doppio.settings import Settings
+from doppio.records.stream import Batch
 from doppio.train.device import Device
+from doppio.train.method import Method
 from doppio.train.optimizer import Optimizer
 
 log = logging.getLogger(__name__)
@@ -30,21 +31,22 @@ _NUMBER, _VECTOR = tf.TensorSpec([], tf.float32), tf.TensorSpec([None], tf.float
 
 
 class Update(NamedTuple):
-    loss: (
-        float | None
-    )  # summed cross-entropy; None if a gradient was not finite and nothing changed
+    loss: float | None  # summed cross-entropy; None if it was not finite, and nothing changed
+    mean_smoothed: float  # per token, and times the task's weight
     votes: list[float]  # each summed over the workers
 
 
 class Stepper:
     """Each function is traced once for all shapes. XLA then compiles once per shape."""
 
-    def __init__(self, model: SequenceModel, settings: Settings, device: Device, worker: int = 0):
+    def __init__(self, model: SequenceModel, method: Method, device: Device, worker: int = 0):
         """Make it, and the model, in the strategy's scope. `worker` counts from 0."""
-        self._model, self._settings, self._xla = model, settings.training, device.xla
+        self._model, self._method, self._xla = model, method, device.xla
         self._strategy = tf.distribute.get_strategy()
         self._weights = model.named_weights()
-        self.optimizer = Optimizer(self._weights, settings.training)
+        self.optimizer = Optimizer(self._weights, method.optimizing, method.seed)
+        shapes = {name: tuple(weight.shape) for name, weight in self._weights.items()}
+        self._penalties = method.penalties(shapes) if method.penalties else {}
 
         self.replicas: int = self._strategy.num_replicas_in_sync
         local = len(self._strategy.extended.worker_devices) if self.replicas > 1 else 1
@@ -54,12 +56,16 @@ class Stepper:
         def traced(function: Callable[..., Any], *signature: Any, xla: bool = False) -> Any:
             return tf.function(function, signature, autograph=False, jit_compile=xla)
 
-        self._replica_gradient = self._loss_and_gradient
-        if device.xla:
-            self._replica_gradient = tf.function(
-                self._loss_and_gradient, autograph=False, jit_compile=True
+        def gradients_of(task: int) -> Any:
+            of_replica = partial(self._loss_and_gradient, task=task)
+            if device.xla:
+                of_replica = tf.function(of_replica, autograph=False, jit_compile=True)
+            pieces = [(_IDS, _IDS, _SEED)] * local
+            return traced(
+                lambda *arguments: self._gradients(of_replica, *arguments), pieces, _NUMBER
             )
-        self.traced_gradients = traced(self._gradients, [(_IDS, _IDS, _SEED)] * local, _NUMBER)
+
+        self.traced_gradients = [gradients_of(task) for task in range(len(model.tasks))]
         self._traced_apply = traced(self._apply, [_VECTOR] * local, _VECTOR, _NUMBER, _NUMBER)
         self._traced_loss = traced(self._plain_loss, _IDS, _IDS, xla=device.xla)
 
@@ -72,11 +78,17 @@ class Stepper:
         votes: Callable[[], Sequence[float]],
     ) -> Update:
         """`votes` travel with the gradient, which lets the workers agree on when to stop."""
-        sums = self._fitting_memory(batch, step, loss_scale)
-        loss, finite, totals = self._traced_apply(
+        weight, scale = 1.0, loss_scale
+        if self._method.batch_weights:
+            weight = self._method.batch_weights[batch.task]
+            scale *= weight * self._method.batch_tokens / batch.tokens
+        sums = self._fitting_memory(batch, step, scale)
+        losses, finite, totals = self._traced_apply(
             sums, tf.constant(votes(), tf.float32), share, loss_scale
         )
-        return Update(float(loss) if finite else None, totals.numpy().tolist())
+        smoothed, plain = losses.numpy().tolist()
+        mean = weight * smoothed / batch.tokens
+        return Update(plain if finite else None, mean, totals.numpy().tolist())
 
     def rehearse(self, batch: Batch) -> None:
         """Raise `cuts` until `batch` fits. No weight changes."""
@@ -143,23 +155,24 @@ class Stepper:
             pieces = [
                 (
                     *self._piece(batch, index, self.cuts * self.replicas),
-                    tf.constant([self._settings.seed, step + (index << 40)], tf.int64),
+                    tf.constant([self._method.seed, step + (index << 40)], tf.int64),
                 )
                 for index in indexes
             ]
-            vectors = self.traced_gradients(pieces, loss_scale)
+            vectors = self.traced_gradients[batch.task](pieces, loss_scale)
             sums = list(map(_add, sums, vectors)) if sums else vectors
             del vectors  # as large as the weights
         return sums
 
     def _piece(self, batch: Batch, index: int, count: int) -> tuple[Tensor, Tensor]:
         """Every `count`th row, padded so that all of a batch's pieces have one shape."""
-        rows, problem = math.ceil(len(batch.inputs) / count), self._model.problem
+        rows, problem = math.ceil(len(batch.inputs) / count), self._model.tasks[batch.task].problem
         inputs, targets = (
-            np.pad(ids, [(0, rows - len(ids)), (0, 0)], constant_values=feature.pad_id)
-            for ids, feature in (
-                (batch.inputs[index::count], problem.inputs),
-                (batch.targets[index::count], problem.targets),
+            np.pad(ids, [(0, rows - len(ids)), (0, 0)], constant_values=pad_id)
+            for ids, pad_id in zip(
+                (batch.inputs[index::count], batch.targets[index::count]),
+                problem.pad_ids,
+                strict=True,
             )
         )
         return inputs, targets
@@ -172,22 +185,27 @@ class Stepper:
     def _plain_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return self._model.summed_loss(inputs, targets, 0.0, Dropout(), self._xla)[1]
 
-    def _gradients(self, pieces: list[tuple[Tensor, ...]], loss_scale: Tensor) -> list[Tensor]:
-        vectors = self._strategy.run(self._replica_gradient, (*self._spread(pieces), loss_scale))
+    def _gradients(
+        self, of_replica: Any, pieces: list[tuple[Tensor, ...]], loss_scale: Tensor
+    ) -> list[Tensor]:
+        vectors = self._strategy.run(of_replica, (*self._spread(pieces), loss_scale))
         return list(self._strategy.experimental_local_results(vectors))
 
     def _loss_and_gradient(
-        self, inputs: Tensor, targets: Tensor, seed: Tensor, loss_scale: Tensor
+        self, inputs: Tensor, targets: Tensor, seed: Tensor, loss_scale: Tensor, task: int = 0
     ) -> Tensor:
-        """One vector, so that adding and exchanging are one operation each: the loss comes last."""
+        """One vector, so that adding and exchanging are one operation each. Two losses end it."""
         with tf.GradientTape() as tape:
             smoothed, plain = self._model.summed_loss(
-                inputs, targets, self._settings.label_smoothing, Dropout(seed), self._xla
+                inputs, targets, self._method.smoothing[task], Dropout(seed), self._xla, task
             )
-            # A fixed divisor gives every token the same weight, in a short batch too.
-            objective = smoothed * (loss_scale / self._settings.batch_tokens)
-        gradients = tape.gradient(objective, list(self._weights.values()))
-        return tf.concat([tf.reshape(each, [-1]) for each in (*gradients, plain)], 0)
+            objective = smoothed * (loss_scale / self._method.batch_tokens)
+        weights = [weight.value for weight in self._weights.values()]
+        gradients = [
+            tf.zeros_like(weight) if gradient is None else gradient  # that of another task
+            for weight, gradient in zip(weights, tape.gradient(objective, weights), strict=True)
+        ]
+        return tf.concat([tf.reshape(each, [-1]) for each in (*gradients, smoothed, plain)], 0)
 
     def _apply(
         self, vectors: list[Tensor], votes: Tensor, share: Tensor, loss_scale: Tensor
@@ -203,23 +221,26 @@ class Stepper:
         shapes = [weight.shape for weight in self._weights.values()]
         sizes = [math.prod(shape) for shape in shapes]
         # identity puts them on this replica's device, which the exchange needs to know.
-        vector, votes = tf.identity(tf.ensure_shape(vector, [sum(sizes) + 1])), tf.identity(votes)
+        vector, votes = tf.identity(tf.ensure_shape(vector, [sum(sizes) + 2])), tf.identity(votes)
         vector, votes = (
             tf.distribute.get_replica_context().all_reduce("sum", x) for x in (vector, votes)
         )
-        gradient, loss = vector[:-1], vector[-1]
+        gradient, losses = vector[:-2], vector[-2:]
+        if self._penalties:
+            pulls = (w * self._penalties.get(name, 0.0) for name, w in self._weights.items())
+            gradient += loss_scale * tf.concat([tf.reshape(each, [-1]) for each in pulls], 0)
         norm = tf.linalg.global_norm([gradient]) / loss_scale
-        finite = tf.math.is_finite(loss + norm)
+        finite = tf.math.is_finite(losses[-1] + norm)
         factor = 1 / loss_scale
-        if self._settings.clip_norm:
-            factor /= tf.maximum(1.0, norm / self._settings.clip_norm)
+        if self._method.clip_norm:
+            factor /= tf.maximum(1.0, norm / self._method.clip_norm)
 
         def apply() -> None:
             parts = map(tf.reshape, tf.split(gradient * factor, sizes), shapes)
             self.optimizer.apply(dict(zip(self._weights, parts, strict=True)), share)
 
         tf.cond(finite, apply, lambda: None)
-        return loss, finite, votes
+        return losses, finite, votes
 
 
 def _add(total: Tensor, vector: Tensor) -> Tensor:

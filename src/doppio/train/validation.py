@@ -19,10 +19,12 @@ from doppio.files import json_line
 from doppio.layout import SplitFolder
 from doppio.lines import read_lines
 from doppio.models.model import SequenceModel
-from doppio.schema import DecodeSettings
+from doppio.records.stream import BatchStream
+from doppio.schema import Budget, DecodeSettings
 from doppio.score.translation import score_lines
 from doppio.text.lang import Lang
-from doppio.train.setup import Setup
+from doppio.train.setup import Watcher
+from doppio.train.state import State
 from doppio.train.step import Stepper
 from doppio.translate import Translator
 
@@ -56,18 +58,24 @@ class DevSample:
         return hashlib.sha256(json_line([self.sources, self.references]).encode()).hexdigest()
 
 
-class Validator:
-    def __init__(self, setup: Setup, model: SequenceModel) -> None:
-        self._lang, self._sentences = setup.lang, _BATCH_SENTENCES
-        self._batches = setup.batcher("dev")
-        self._translator = Translator(BeamSearch(model), setup.lang, DecodeSettings(beam=1))
-        self._sample = _sample_if_any(setup)
-        self.metric = setup.settings.budget.dev_metric if self._sample else "loss"
-        self.measure: str = self.metric
+@dataclass(frozen=True)
+class DevSet:
+    split: SplitFolder
+    lang: Lang
+    batches: BatchStream
+
+
+class Validator(Watcher):
+    def __init__(self, model: SequenceModel, dev: DevSet, budget: Budget, warns: bool) -> None:
+        self._lang, self._batches, self._sentences = dev.lang, dev.batches, _BATCH_SENTENCES
+        self._translator = Translator(BeamSearch(model), dev.lang, DecodeSettings(beam=1))
+        self._sample = _sample_if_any(dev, budget, warns)
+        self.metric = budget.dev_metric if self._sample else "loss"
+        self.measure = self.metric
         if self._sample and self.metric != "loss":
             self.measure += f" on {self._sample.digest[:16]}"
 
-    def scores(self, stepper: Stepper) -> dict[str, float]:
+    def scores(self, stepper: Stepper, state: State) -> dict[str, float]:
         """`loss`, `bleu` and `chrf`, as far as they can be had."""
         longest = _LONGEST_PAIR * self._lang.max_length
         batches = self._batches.one_pass()
@@ -94,9 +102,9 @@ class Validator:
                 self._sentences //= 2
 
 
-def _sample_if_any(setup: Setup) -> DevSample | None:
+def _sample_if_any(dev: DevSet, budget: Budget, warns: bool) -> DevSample | None:
     """A cluster may have been given the shards and the vocabulary alone."""
-    split, lang, budget = setup.data.split("dev"), setup.lang, setup.settings.budget
+    split, lang = dev.split, dev.lang
     missing = [path for path in map(split.text, (lang.src, lang.tgt)) if not path.is_file()]
     if not missing and (sample := DevSample.draw(split, lang, budget.dev_lines)).sources:
         return sample
@@ -106,7 +114,7 @@ def _sample_if_any(setup: Setup) -> DevSample | None:
             f"{fault}, and patience needs it for dev_metric={budget.dev_metric}. "
             "Restore the dev set, or use --set dev_metric=loss."
         )
-    if setup.placement.is_chief:
+    if warns:
         log.warning("%s, so validation gives only the dev loss", fault)
     return None
 

@@ -1,0 +1,28 @@
+"""Groups and pads sequences of ids for a search or for scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_TOKENS_PER_SENTENCE = 64  # long sentences go in smaller batches, which bounds memory
+
+
+def longest_first(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
+    """The indexes of each batch of at most `size`."""
+    waiting = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(waiting):
+        longest = max(lengths[waiting[start]], 1)
+        count = max(1, min(size, size * _TOKENS_PER_SENTENCE // longest))
+        yield waiting[start : start + count]
+        start += count
+
+
+def padded(sequences: Sequence[Sequence[int]], filler: int) -> NDArray[np.int32]:
+    table = np.full((len(sequences), max(map(len, sequences))), filler, np.int32)
+    for row, ids in zip(table, sequences, strict=True):
+        row[: len(ids)] = ids
+    return table

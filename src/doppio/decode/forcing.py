@@ -1,0 +1,43 @@
+"""What a model makes of given targets, token by token."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doppio.backend import Tensor, tf
+from doppio.models.dropout import Dropout
+from doppio.models.model import SequenceModel
+
+_MOST_TOKENS = 1024  # at a time, since each has a logit for every id
+
+
+class TokenScores(NamedTuple):
+    """Each [batch, length]. Padding has values too."""
+
+    log_probability: NDArray[np.float32]  # of the target
+    mean_log_probability: NDArray[np.float32]  # over the vocabulary
+    best: NDArray[np.int32]  # the likeliest id
+    likelier: NDArray[np.int32]  # how many ids are likelier than the target
+
+
+class Forcer:
+    def __init__(self, model: SequenceModel, task: int = 0) -> None:
+        self._model, self._task = model, task
+        ids = tf.TensorSpec([None, None], tf.int32)
+        self._traced = tf.function(self._score, input_signature=[ids, ids], autograph=False)
+
+    def __call__(self, inputs: NDArray[np.int32], targets: NDArray[np.int32]) -> TokenScores:
+        rows = max(1, _MOST_TOKENS // max(inputs.shape[1], targets.shape[1]))
+        starts = range(0, len(targets), rows)
+        parts = [self._traced(inputs[at : at + rows], targets[at : at + rows]) for at in starts]
+        joined: list[Any] = [np.concatenate(each) for each in zip(*parts, strict=True)]
+        return TokenScores(*joined)
+
+    def _score(self, inputs: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
+        every = tf.nn.log_softmax(self._model.logits(inputs, targets, Dropout(), self._task))
+        right = tf.gather(every, targets, batch_dims=2)
+        likelier = tf.math.count_nonzero(every > right[:, :, None], 2, dtype=tf.int32)
+        return right, tf.reduce_mean(every, 2), tf.argmax(every, 2, tf.int32), likelier

@@ -1,0 +1,173 @@
+"""Batches in an order that depends only on the seed and the epoch."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doppio.errors import DoppioError
+from doppio.progress import Progress
+from doppio.records.examples import Examples, Ids, ShardSet
+from doppio.records.manifest import Shard
+
+# Shards are read and shuffled about this many examples at a time, whatever the corpus's size.
+_WINDOW_EXAMPLES = 200_000
+# The windows are alike, so a few show the fullest batches. The rest may hold a longer example.
+_SAMPLED_WINDOWS, _LARGEST_OF_A_SHARD = 2, 16
+Indexes: TypeAlias = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Position:
+    """Names a batch, so that training can resume there without reading those before it."""
+
+    epoch: int = 0
+    window: int = 0
+    batch: int = 0
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Ids  # [rows, source length]
+    targets: Ids  # [rows, target length]
+    examples: int  # rows after these are padding
+    tokens: int  # real target tokens
+    task: int = 0
+
+
+class Shape(NamedTuple):
+    rows: int
+    source_length: int
+    target_length: int
+    task: int = 0
+
+    @property
+    def length(self) -> int:
+        return max(self.source_length, self.target_length)
+
+
+class BatchStream(ABC):
+    """With `fixed_shapes` each bucket has one shape, as XLA needs; without, padding is least."""
+
+    def __init__(self, source: ShardSet, batch_tokens: int, fixed_shapes: bool, task: int) -> None:
+        self._source, self._shards, self._task = source, source.shards, task
+        self._batch_tokens, self._fixed_shapes = batch_tokens, fixed_shapes
+        self._loaded: tuple[list[Shard], Examples] | None = None
+
+    @abstractmethod
+    def _group(self, examples: Examples, order: Indexes) -> list[Indexes]:
+        """Cut the examples into batches of similar lengths. Equal ones keep this order."""
+
+    @abstractmethod
+    def _fixed_shape(self, length: int) -> tuple[int, int]:
+        """The rows and the length of the bucket of an example this long."""
+
+    def one_pass(self) -> Iterator[Batch]:
+        return (batch for batch, _ in self._epoch(0, Position()))
+
+    def forever(self, seed: int, start: Position) -> Iterator[tuple[Batch, Position]]:
+        """Yield each batch with the position after it."""
+        for epoch in itertools.count(start.epoch):
+            yield from self._epoch(seed, start if epoch == start.epoch else Position(epoch))
+
+    def hardest_shapes(self, seed: int) -> list[Shape]:
+        """Of the first epoch: the most tokens, the most attention, the longest pair.
+
+        This reads every shard, so a damaged one is found before training starts.
+        """
+        windows = self._windows(np.random.RandomState([seed, 0]))
+        shapes: set[Shape] = set()
+        progress = Progress()
+        for done, window in enumerate(reversed(range(len(windows)))):  # the first stays loaded
+            progress.update(done / len(windows), "looking for the largest batch")
+            if window < _SAMPLED_WINDOWS:
+                found = [self._read(windows[window])]
+            else:
+                found = [self._source.read_largest(s, _LARGEST_OF_A_SHARD) for s in windows[window]]
+            for examples in found:
+                plan = self._plan(examples, np.random.RandomState([seed, 0, window + 1]))
+                shapes.update(self._shape(examples, chosen) for chosen in plan)
+        if not shapes:
+            raise DoppioError(
+                f"{self._source.folder / self._shards[0].name} and its fellows hold no example of "
+                "a length that is allowed. Raise max_length."
+            )
+        hardest = (
+            max(shapes, key=lambda s: (s.rows * (s.source_length + s.target_length), s)),
+            max(shapes, key=lambda s: (s.rows * s.length**2, s)),
+            max(shapes, key=lambda s: (s.length, s)),
+        )
+        return list(dict.fromkeys(hardest))
+
+    def stand_in(self, shape: Shape) -> Batch:
+        """A batch that needs as much memory as any real one of this shape."""
+        targets = self._source.problem.targets
+        inputs = self._source.problem.inputs or targets
+        real = min(shape.target_length, -(-self._batch_tokens // shape.rows))
+        ids = np.full((shape.rows, shape.target_length), targets.pad_id, np.int32)
+        ids[:, :real] = targets.eos_id
+        sources = np.full((shape.rows, shape.source_length), inputs.eos_id, np.int32)
+        return Batch(sources, ids, shape.rows, shape.rows * real, self._task)
+
+    @property
+    def examples(self) -> int:
+        return sum(shard.examples for shard in self._shards)
+
+    @property
+    def window_examples(self) -> int:
+        """The most that are in memory at a time."""
+        windows = self._windows(np.random.RandomState(0))
+        return max(map(len, windows)) * max(shard.examples for shard in self._shards)
+
+    def _epoch(self, seed: int, start: Position) -> Iterator[tuple[Batch, Position]]:
+        epoch = start.epoch
+        windows = self._windows(np.random.RandomState([seed, epoch]))
+        for window in range(start.window, len(windows)):
+            examples = self._read(windows[window])
+            plan = self._plan(examples, np.random.RandomState([seed, epoch, window + 1]))
+            for index in range(start.batch if window == start.window else 0, len(plan)):
+                if index + 1 < len(plan):
+                    after = Position(epoch, window, index + 1)
+                elif window + 1 < len(windows):
+                    after = Position(epoch, window + 1)
+                else:
+                    after = Position(epoch + 1)
+                yield self._batch(examples, plan[index]), after
+
+    def _windows(self, random: np.random.RandomState) -> list[list[Shard]]:
+        count = min(len(self._shards), max(1, -(-self.examples // _WINDOW_EXAMPLES)))
+        groups = np.array_split(random.permutation(len(self._shards)), count)
+        return [[self._shards[index] for index in sorted(group)] for group in groups]
+
+    def _read(self, shards: Sequence[Shard]) -> Examples:
+        if self._loaded is None or self._loaded[0] != shards:
+            self._loaded = list(shards), self._source.read(shards)
+        return self._loaded[1]
+
+    def _plan(self, examples: Examples, random: np.random.RandomState) -> list[Indexes]:
+        order = random.permutation(len(examples.targets.lengths))
+        batches = self._group(examples, order) if len(order) else []
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def _shape(self, examples: Examples, chosen: Indexes) -> Shape:
+        source, target = (int(side.lengths[chosen].max()) for side in examples)
+        if not self._fixed_shapes:
+            return Shape(len(chosen), source, target, self._task)
+        rows, length = self._fixed_shape(max(source, target))
+        return Shape(rows, source and length, length, self._task)
+
+    def _batch(self, examples: Examples, chosen: Indexes) -> Batch:
+        shape, pad_ids = self._shape(examples, chosen), self._source.problem.pad_ids
+        return Batch(
+            examples.inputs.padded(chosen, (shape.rows, shape.source_length), pad_ids[0]),
+            examples.targets.padded(chosen, (shape.rows, shape.target_length), pad_ids[1]),
+            len(chosen),
+            int(examples.targets.lengths[chosen].sum()),
+            self._task,
+        )

@@ -1,0 +1,61 @@
+"""The training batches of all of a model's problems, and which problem each step takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from doppio.records.stream import Batch, BatchStream, Position, Shape
+from doppio.train.state import State
+
+_FIRST_LOSS, _KEPT = 100.0, 0.9  # of a problem's running loss
+
+
+@dataclass(frozen=True)
+class Feed:
+    streams: Sequence[BatchStream]
+    # "adaptive" takes each by the softmax of the running losses.
+    choice: Literal["uniform", "adaptive", "in turn"] = "uniform"
+    sizing: str = ""  # names the batches' sizes, where those may change between restarts
+
+    def batches(self, seed: int, state: State) -> Iterator[Batch]:
+        """Each is for `state.step` as it then stands, and moves the state's position on."""
+        count = len(self.streams)
+        if count > 1 and len(state.task_losses) != count:
+            state.other_positions = [Position()] * (count - 1)
+            state.task_losses = [_FIRST_LOSS] * count
+        starts = [state.position, *state.other_positions]
+        flows = [s.forever(seed, start) for s, start in zip(self.streams, starts, strict=False)]
+        while True:
+            task = self._choose(seed, state) if count > 1 else 0
+            batch, after = next(flows[task])
+            if task:
+                state.other_positions[task - 1] = after
+            else:
+                state.position = after
+            yield batch
+
+    def note_loss(self, state: State, task: int, loss: float) -> None:
+        if len(self.streams) > 1:
+            state.task_losses[task] = _KEPT * state.task_losses[task] + (1 - _KEPT) * loss
+
+    def hardest_shapes(self, seed: int) -> list[Shape]:
+        return [shape for stream in self.streams for shape in stream.hardest_shapes(seed)]
+
+    def stand_in(self, shape: Shape) -> Batch:
+        return self.streams[shape.task].stand_in(shape)
+
+    @property
+    def window_examples(self) -> int:
+        return sum(stream.window_examples for stream in self.streams)
+
+    def _choose(self, seed: int, state: State) -> int:
+        if self.choice == "in turn":
+            return state.step % len(self.streams)
+        losses = np.array(state.task_losses) * (self.choice == "adaptive")
+        odds = np.exp(losses - losses.max())
+        random = np.random.RandomState([seed, state.step])
+        return int(random.choice(len(odds), p=odds / odds.sum()))

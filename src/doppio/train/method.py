@@ -1,0 +1,51 @@
+"""How gradients change the weights. A recipe's settings say it, or t2t-trainer's hparams."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from doppio.schema import TrainSettings
+
+Rule: TypeAlias = Literal["adam", "sgd", "momentum", "adagrad", "rmsprop", "ftrl"]
+Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Optimizing:
+    rule: Rule
+    rate: float  # at the peak of the schedule
+    beta_1: float = 0.9  # or the momentum
+    beta_2: float = 0.98
+    epsilon: float = 1e-9
+    muon_rate: float = 0.0  # if set, Muon takes the layers' matrices
+    muon_weight_decay: float = 0.0
+    weight_noise: float = 0.0  # its deviation at the peak, on the body's weights
+
+
+@dataclass(frozen=True)
+class Method:
+    seed: int
+    batch_tokens: int  # target tokens in one update, at most
+    optimizing: Optimizing
+    clip_norm: float
+    smoothing: Sequence[float]  # for each task: the share that is spread over all ids
+    # If given, an update follows its batch's mean loss times this, for each task. Otherwise every
+    # token has the same weight, in a short batch too.
+    batch_weights: Sequence[float] | None = None
+    # From the weights' shapes, a factor for some: that times the weight is added to its gradient.
+    penalties: Callable[[Shapes], Mapping[str, Any]] | None = None
+
+    @classmethod
+    def of_recipe(cls, settings: TrainSettings) -> Method:
+        optimizing = Optimizing("adam", settings.adam_rate)
+        if settings.optimizer == "muon":
+            optimizing = Optimizing(
+                "adam",
+                settings.muon_adam_rate,
+                muon_rate=settings.muon_rate,
+                muon_weight_decay=settings.muon_weight_decay,
+            )
+        smoothing = [settings.label_smoothing]
+        return cls(settings.seed, settings.batch_tokens, optimizing, settings.clip_norm, smoothing)

@@ -1,0 +1,47 @@
+"""One worker's part in training: it meets the others, and runs the loop with them."""
+
+from __future__ import annotations
+
+from doppio.backend import tf
+from doppio.errors import DoppioError
+from doppio.train.checkpoints import Checkpoint
+from doppio.train.device import make_strategy
+from doppio.train.loop import Loop
+from doppio.train.memory_limits import Limit
+from doppio.train.rendezvous import meet
+from doppio.train.setup import Setup
+from doppio.training_record import Ending
+
+_LOST_WORKER = (
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.UnavailableError,
+)
+
+
+def work(setup: Setup, limit: Limit | None, newest: Checkpoint | None) -> Ending | None:
+    """Only the chief, who must hold the training lock, gives `newest`. None if it was stopped."""
+    placement, timeout = setup.placement, setup.running.worker_timeout_seconds
+    name = newest.path.name if newest else None
+    team = meet(setup.experiment.workers, placement.worker, setup.device.mode, name, timeout)
+    try:
+        if team.checkpoint and not newest:
+            newest = setup.checkpoints.load(team.checkpoint)
+        with make_strategy(placement, team, timeout).scope():
+            loop = Loop(setup, limit, newest)
+        return loop.finish()
+    except _LOST_WORKER as error:
+        if not team.addresses:
+            raise
+        cause = error.message.strip().partition("\n")[0][:200]
+        raise DoppioError(
+            f"another worker has died or cannot be reached ({cause}). See their logs; "
+            "the same command resumes from the last checkpoint."
+        ) from None
+    except (tf.errors.ResourceExhaustedError, MemoryError):
+        raise DoppioError(
+            "out of memory for the weights and the optimiser's state"
+            f"{f', under {limit}' if limit else ''}. "
+            "Give the job more memory, or use a smaller model."
+        ) from None
