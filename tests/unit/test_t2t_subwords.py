@@ -122,11 +122,35 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     assert "words" in str(refusal.value)
 
 
-def test_learning_does_not_depend_on_how_the_work_is_grouped(monkeypatch):
-    counts = counted(texts(4, 500))
-    expected = Learner(counts, "1.0").entries(3)
+def plainly_learnt(counts, alphabet, threshold, bonus):
+    escape, entries = t2t_subwords.Escaper(alphabet), list(alphabet)
+    for _ in range(4):
+        uses = Counter(dict.fromkeys(alphabet, bonus))
+        for token, count in counts.items():
+            rest = escape(token)
+            while rest:
+                prefixes = [rest[:end] for end in range(1, len(rest) + 1)]
+                uses.update(dict.fromkeys(prefixes, count))
+                rest = rest.removeprefix([p for p in prefixes if p in entries][-1])
+        entries = []
+        for text in sorted(uses, key=len, reverse=True):
+            if uses[text] >= threshold or len(text) == 1:
+                entries.append(text)
+                uses.subtract({text[:end]: uses[text] for end in range(1, len(text))})
+    return sorted(entries, key=lambda text: (uses[text], text), reverse=True)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_learning_from_awkward_text_follows_the_rules(monkeypatch, release):
     monkeypatch.setattr(substring_tree, "POSITIONS_AT_ONCE", 100)
-    assert Learner(counts, "1.0").entries(3) == expected
+    counts = counted(texts(4, 150))
+    learner = Learner(counts, release)
+    for threshold in (30, 8, 12, 3, 1):
+        entries = learner.entries(threshold)[2:]
+        alphabet = [entry for entry in entries if len(entry) == 1]
+        assert entries == plainly_learnt(
+            counts, alphabet, threshold, threshold * (release == "1.0")
+        )
 
 
 def test_learning_bounds_its_input(monkeypatch):

@@ -5,6 +5,7 @@ A substring can only be frequent if its prefixes are, so the rare ones are never
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -24,9 +25,9 @@ class SubstringTree:
     """
 
     def __init__(
-        self, tokens: Sequence[str], counts: Counts, alphabet: Sequence[str], least: int
+        self, tokens: Sequence[str], counts: Counts, alphabet: Sequence[str], threshold: int
     ) -> None:
-        self._text, self._alphabet, self._least = "".join(tokens), alphabet, least
+        self._text, self.alphabet = "".join(tokens), alphabet
         lengths = np.fromiter(map(len, tokens), np.int32, len(tokens))
         self._firsts = (np.cumsum(lengths) - lengths).astype(np.int32)
         self._weights = np.repeat(counts, lengths)
@@ -35,11 +36,18 @@ class SubstringTree:
         self._letters = numbers[np.frombuffer(self._text.encode("utf-32-le"), np.int32)]
         self._is_last = self._letters == alphabet.index("_")
         longest = int(lengths.max(initial=1))
-        while not self._grow(longest):  # only masses of long, frequent tokens need a second try
-            longest //= 2
+        # If there is room, rarer substrings are taken too, for the next thresholds to be tried.
+        self._least, self._most = max(min(threshold, 2), threshold // 4), math.inf
+        while not self._grow(longest):
+            if self._least == threshold:  # masses of long, frequent tokens
+                longest, self._most = longest // 2, threshold
+            self._least = threshold
+
+    def serves(self, threshold: int) -> bool:
+        return self._least <= threshold <= self._most
 
     def _grow(self, longest: int) -> bool:
-        size = width = len(self._alphabet)
+        size = width = len(self.alphabet)
         self._deepest = self._letters.copy()  # the longest frequent substring at each position
         self._levels: list[slice] = []
         parents, places = [np.arange(size, dtype=np.int32)], [np.zeros(size, np.int32)]
@@ -75,7 +83,7 @@ class SubstringTree:
         for group in np.unique(groups):
             yield np.flatnonzero(group_at == group).astype(np.int32)
 
-    def choose(self, starts: Indices | slice) -> tuple[NDArray[np.bool_], Counts]:
+    def choose(self, starts: Indices | slice, threshold: int) -> tuple[NDArray[np.bool_], Counts]:
         """Count the substrings at `starts`, and keep the frequent ones, longest first.
 
         An occurrence that a kept substring has claimed does not count for its prefixes.
@@ -84,7 +92,7 @@ class SubstringTree:
         np.add.at(left, self._deepest[starts], self._weights[starts])
         is_kept = np.ones(len(left), np.bool_)
         for level in reversed(self._levels):
-            is_kept[level] = left[level] >= self._least
+            is_kept[level] = left[level] >= threshold
             np.add.at(left, self._parents[level], np.where(is_kept[level], 0, left[level]))
         return is_kept, left
 
@@ -100,6 +108,6 @@ class SubstringTree:
         return np.concatenate(found)
 
     def substring(self, node: int) -> str:
-        if node < len(self._alphabet):
-            return self._alphabet[node]
+        if node < len(self.alphabet):
+            return self.alphabet[node]
         return self._text[self._places[node] : self._places[node] + self._lengths[node]]

@@ -51,6 +51,7 @@ class Learner:
         tokens = _within_bounds(token_counts)
         self._counts = np.array([token_counts[token] for token in tokens], np.float64)
         self._tokens = [token[:LONGEST_TOKEN] for token in tokens]
+        self._tree: SubstringTree | None = None
 
     def search(self, target_size: int, highest: int = HIGHEST_THRESHOLD) -> Iterator[Trial]:
         """Bisect for the threshold that gives the target size."""
@@ -71,12 +72,15 @@ class Learner:
 
     def _learn(self, threshold: int) -> tuple[SubstringTree, list[int], list[float]]:
         alphabet = self._alphabet(threshold)
-        escape = Escaper(alphabet)
-        tree = SubstringTree(list(map(escape, self._tokens)), self._counts, alphabet, threshold)
+        if not (self._tree and self._tree.serves(threshold) and self._tree.alphabet == alphabet):
+            self._tree = None  # so that two are never in memory
+            escaped = map(Escaper(alphabet), self._tokens)
+            self._tree = SubstringTree(list(escaped), self._counts, alphabet, threshold)
+        tree = self._tree
         starts: Indices | slice = slice(None)
         for _ in range(ROUNDS - 1):
-            starts = tree.piece_starts(tree.choose(starts)[0])
-        is_kept, scores = tree.choose(starts)
+            starts = tree.piece_starts(tree.choose(starts, threshold)[0])
+        is_kept, scores = tree.choose(starts, threshold)
         if self._is_early:
             scores[: len(alphabet)] += threshold
         return tree, np.flatnonzero(is_kept).tolist(), scores[is_kept].tolist()
