@@ -272,7 +272,7 @@ def test_choosing_problems(folders, datagen):
 def test_parsing(folders, datagen):
     data, tmp = folders
     tree = "(TOP (S (NP (DT The) (NN cat)) (VP (VBD sat))))\n"
-    (tmp / "wsj_train.trees").write_text(f"{tree}\n{tree}")
+    (tmp / "wsj_train.trees").write_text(f"{tree}\n" + tree.replace(" (", "\n  ("))
     (tmp / "wsj_dev.trees").write_text(tree)
     for problem in ("wmt_parsing_tokens_8k", "wsj_parsing_tokens_16k"):
         datagen(problem, "--parsing_path=wsj")

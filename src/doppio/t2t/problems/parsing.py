@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from doppio.errors import DoppioError
 from doppio.t2t.problems.base import TextProblem
@@ -12,7 +12,7 @@ from doppio.t2t.problems.wmt import tokens_name
 from doppio.t2t.problems.wmt_corpora import common_sample
 from doppio.t2t.problems.workspace import Workspace
 
-_PART = re.compile(r"(\()\s*([^\s()]*)|(\))|([^\s()]+)")
+_PART = re.compile(r"(\()\s*([^\s()]*)|(\))|([^\s()]+)", re.ASCII)  # words hold no-break spaces
 
 
 def words_and_labels(tree: str) -> tuple[list[str], list[str]]:
@@ -41,6 +41,20 @@ def words_and_labels(tree: str) -> tuple[list[str], list[str]]:
     return words, labels[1:-1]
 
 
+def _trees(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """With the number of each one's first line. An open tree goes on over indented lines."""
+    first, tree = 0, ""
+    for number, line in enumerate(lines, 1):
+        if line[:1] in (" ", "\t", ")") and tree.count("(") > tree.count(")"):
+            tree += f" {line}"
+        elif line.strip():
+            if tree:
+                yield first, tree
+            first, tree = number, line
+    if tree:
+        yield first, tree
+
+
 class _Parsing(TextProblem):
     release = "1.0"
     source_language = "en"
@@ -49,14 +63,12 @@ class _Parsing(TextProblem):
 
     def pairs(self, split: str, work: Workspace) -> Iterator[tuple[str, str]]:
         path = work.users_file(self.needs_flag, f"_{split}.trees")
-        for number, line in enumerate(work.lines(path), 1):
-            if not line.strip():
-                continue
+        for number, tree in _trees(work.lines(path)):
             try:
-                words, labels = words_and_labels(line)
+                words, labels = words_and_labels(tree)
             except DoppioError as error:
                 raise DoppioError(
-                    f"{path}, line {number}: {error}. Give one tree per line, such as "
+                    f"{path}, line {number}: {error}. Start each tree on a new line, as in "
                     "(TOP (NP (DT a) (NN cat)))."
                 ) from None
             yield " ".join(words), " ".join(labels)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from doppio.errors import DoppioError
 from doppio.t2t.encoders import Encoder, IntegerEncoder
 from doppio.t2t.problems.base import Example, Problem
 from doppio.t2t.problems.downloads import SNLI
-from doppio.t2t.problems.parsing import words_and_labels
 from doppio.t2t.problems.vocabulary_files import Sample, Vocabulary, VocabularyFile
 from doppio.t2t.problems.workspace import Workspace
 
@@ -16,6 +16,7 @@ _LABELS = ("contradiction", "entailment", "neutral")
 _NO_CONSENSUS = "-"
 _SEPARATOR_ID = 2
 _LABEL_COLUMN, _TREE_COLUMNS = 0, (3, 4)
+_LEAF = re.compile(r" ([^ ()]+)\)")
 
 
 class Snli(Problem):
@@ -45,12 +46,11 @@ def _rows(split: str, work: Workspace) -> Iterator[tuple[str, str, int]]:
         cells = line.split("\t")
         if number == 1 or not line.strip() or cells[_LABEL_COLUMN] == _NO_CONSENSUS:
             continue
-        try:
-            if len(cells) <= max(_TREE_COLUMNS) or cells[_LABEL_COLUMN] not in _LABELS:
-                raise DoppioError("it lacks a label or the two trees")
-            first, second = (" ".join(words_and_labels(cells[i])[0]) for i in _TREE_COLUMNS)
-        except DoppioError as error:
-            raise DoppioError(f"{file}, line {number}: {error}. Give SNLI 1.0's file.") from None
+        if len(cells) <= max(_TREE_COLUMNS) or cells[_LABEL_COLUMN] not in _LABELS:
+            raise DoppioError(
+                f"{file}, line {number}: it lacks a label or the two trees. Give SNLI 1.0's file."
+            )
+        first, second = (" ".join(_LEAF.findall(cells[column])) for column in _TREE_COLUMNS)
         yield first, second, _LABELS.index(cells[_LABEL_COLUMN])
 
 
