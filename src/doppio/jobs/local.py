@@ -13,6 +13,7 @@ from doppio.errors import DoppioError
 from doppio.jobs import launcher, logs
 from doppio.jobs.processes import end_descendants, stop_requests
 from doppio.jobs.request import Request
+from doppio.jobs.threads import THREADS, allotted_threads
 
 USAGE = f"""\
 usage: run.pl [options] [JOB=1:N] LOG COMMAND...
@@ -21,6 +22,7 @@ By default, as many tasks run at once as there are usable processors.
 
 {launcher.SHARED_OPTIONS}
   --gpu N            unless N is 0, as many tasks run at once as there are GPUs
+  --num-threads T    told to each task in DOPPIO_THREADS (its share of the processors)
   --pick WHICH       all (default), or going by the old logs, the failed or incomplete tasks
 Other options are meant for a scheduler, and are ignored.
 
@@ -78,6 +80,9 @@ class _Array:
         os.environ[launcher.LAUNCH_ID] = launcher.new_launch_id()
         if gpus := self._request.last("--gpu"):
             os.environ[launcher.GPUS_ASKED] = gpus
+        os.environ[THREADS] = self._request.last("--num-threads") or str(
+            max(1, allotted_threads() // max(1, min(self._limit, len(waiting))))
+        )
         with stop_requests() as requests:
             try:
                 self._work_through(waiting, requests)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from doppio.jobs import launcher
 from doppio.jobs.request import Request
+from doppio.jobs.threads import THREADS
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class JobFiles:
         forwarded = {
             key: value for key, value in os.environ.items() if re.fullmatch(r"DOPPIO_\w+", key)
         }
+        forwarded.pop(THREADS, None)  # a share of this host; the scheduler has its own variables
         forwarded[launcher.LAUNCH_ID] = self._id
         lines = [
             "#!/bin/bash",
