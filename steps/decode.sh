@@ -7,7 +7,7 @@ set -euo pipefail
 
 cmd=run.pl  # the launcher
 nj=2        # parallel jobs
-config=     # settings, for beam and alpha (the model's own)
+config=     # settings, for beam, alpha and engine (the model's own, and auto)
 
 . utils/step.sh
 (($# == 3)) || usage

@@ -144,8 +144,29 @@ class RunSettings(Group):
 
 class ExportSettings(Group):
     average_checkpoints: int = Field(5, ge=1)  # at most; from the last fifth of training
+    ct2_export: Literal["both", "float32", "int8", "none"] = "both"  # the copies for CTranslate2
+    shortlist: bool = False  # learn one from the training data
 
 
 class DecodeSettings(Group):
     beam: int = Field(4, ge=1)  # 1 is greedy
     alpha: float = Field(1.0, ge=0)  # of the length penalty ((5 + n) / 6) ** alpha
+
+
+class EngineSettings(Group):
+    """These are never stored in a model folder, since they depend on where it runs."""
+
+    engine: Literal["auto", "tf", "ct2"] = "auto"
+    int8: bool = False
+    shortlist: bool = False  # use the one that stage 6 has learnt
+
+    @property
+    def options(self) -> list[str]:
+        """Those that only CTranslate2 has."""
+        return [name for name in ("int8", "shortlist") if getattr(self, name)]
+
+    @model_validator(mode="after")
+    def _has_its_options(self) -> Self:
+        if self.engine == "tf" and self.options:
+            raise ValueError(f"{self.options[0]} needs the engine ct2 or auto, not tf")
+        return self

@@ -32,6 +32,7 @@ class Settings:
     running: schema.RunSettings
     export: schema.ExportSettings
     decoding: schema.DecodeSettings
+    engine: schema.EngineSettings
 
     def flat(self) -> dict[str, Any]:
         return flatten(*(getattr(self, field.name) for field in fields(self)))

@@ -191,15 +191,19 @@ def _train(args: Namespace) -> None:
 def _export(args: Namespace) -> None:
     """Average the last checkpoints into the model folder DIR/final."""
     from doppio.export.average import export_model
+    from doppio.export.shortlist import MOST_PAIRS
+    from doppio.prepare.token_files import sample_token_pairs
 
-    export_model(args.data, args.dir, settings_of(args))
+    pairs = sample_token_pairs(args.data.split("train").pieces, MOST_PAIRS)
+    sample = ((pair.source, pair.target) for pair in pairs)
+    export_model(args.data, args.dir, settings_of(args), sample)
 
 
 @command(
     COMMANDS,
     "decode",
     "--part 1/2 exp/news/final data/news/test exp/news/decode_test",
-    argument("--config", "settings, for beam and alpha (default: the model's)", default=""),
+    argument("--config", "settings, for beam, alpha and engine (default: the model's)", default=""),
     _PART,
     _MERGE,
     argument("model", "the model folder", type=Path),
@@ -208,14 +212,22 @@ def _export(args: Namespace) -> None:
 )
 def _decode(args: Namespace) -> None:
     """Translate one set of a data folder."""
+    output = args.out_dir / "hyp.txt"
     if args.merge:
-        merge_parts(args.merge, args.out_dir / "hyp.txt")
+        from doppio.score.engine_note import merge_task_notes
+
+        merge_parts(args.merge, output)
+        merge_task_notes(output, args.merge)
         return
+    from doppio.schema import EngineSettings
     from doppio.settings import load_settings
     from doppio.translate.sets import translate_part
 
-    decoding = load_settings(Path(args.config)).decoding if args.config else None
-    translate_part(args.model, args.split, args.out_dir / "hyp.txt", args.part, decoding)
+    settings = load_settings(Path(args.config)) if args.config else None
+    decoding, wanted = (
+        (settings.decoding, settings.engine) if settings else (None, EngineSettings())
+    )
+    translate_part(args.model, args.split, output, args.part, decoding, wanted)
 
 
 @command(COMMANDS, "report", f"{_SOME} data/news exp/news", SRC, TGT, CONFIG, DATA, EXPERIMENT)

@@ -50,7 +50,18 @@ COMMANDS: list[Command] = []
     argument("--beam", "1 is greedy (default: the model's)", type=positive, metavar="N"),
     argument("--alpha", "higher gives longer output (default: the model's)", type=float),
     argument("--batch", "sentences searched at once (default: 64)", type=positive, metavar="N"),
-    argument("--engine", "auto means tf; ct2 is not built yet", choices=["auto", "tf", "ct2"]),
+    argument(
+        "--engine",
+        "TensorFlow or CTranslate2 (default: auto, which is ct2 on a CPU)",
+        choices=["auto", "tf", "ct2"],
+        default="auto",
+    ),
+    argument("--int8", "8-bit weights on ct2 (default: false)", choices=["true", "false"]),
+    argument(
+        "--shortlist",
+        "on ct2, try only likely pieces; output then depends on the batch (default: false)",
+        choices=["true", "false"],
+    ),
 )
 def _translate(args: Namespace) -> None:
     """Translate standard input line for line, or fill in a file's missing translations.
@@ -58,16 +69,20 @@ def _translate(args: Namespace) -> None:
     Lines are answered as they arrive, so a pipe may stay open. In a file, existing translations
     and all else stay as they are, and new ones are marked for review where the format can.
     """
-    from doppio.export.model_folder import ModelFolder
+    from doppio.export.model_folder import StoredModel
+    from doppio.schema import EngineSettings
+    from doppio.settings import build_group
+    from doppio.translate.engines import choose_engine
     from doppio.translate.translator import translator_for
 
-    if args.engine == "ct2":
-        raise DoppioError("this version has no CTranslate2 engine. Use --engine tf or auto.")
+    switches = {name: getattr(args, name) == "true" for name in ("int8", "shortlist")}
+    wanted = build_group(EngineSettings, {"engine": args.engine, **switches}, {})
     if not args.input and (args.columns or args.format not in (None, "text")):
         raise DoppioError("--format and --columns describe a file. Name it with --input.")
-    folder = ModelFolder.load(Path(args.model))
-    reading = Reading(Languages(folder.lang.src, folder.lang.tgt), "", args.columns, args.encoding)
-    translator = cache(lambda: translator_for(folder, args.model))  # a bad file is reported first
+    model = StoredModel.open(Path(args.model))
+    engine = choose_engine(model, wanted)
+    reading = Reading(Languages(model.lang.src, model.lang.tgt), "", args.columns, args.encoding)
+    translator = cache(lambda: translator_for(model, engine, wanted))  # a bad file is told first
     by_sentence = args.split_sentences == "true" if args.split_sentences else bool(args.input)
     done = 0
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from doppio.errors import DoppioError
 from doppio.export.model_folder import ModelFolder
+from doppio.export.shortlist import learn_shortlist
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.records.manifest import Manifest
 from doppio.settings import Settings
@@ -22,7 +23,13 @@ log = logging.getLogger(__name__)
 _NEAR = 0.8  # of the last or best step; weights from earlier are too far away to help
 
 
-def export_model(data: DataFolder, experiment: ExperimentFolder, settings: Settings) -> None:
+def export_model(
+    data: DataFolder,
+    experiment: ExperimentFolder,
+    settings: Settings,
+    sample: Iterable[tuple[Sequence[str], Sequence[str]]] = (),
+) -> None:
+    """`sample` has the pieces of the training pairs that a shortlist is learnt from."""
     record = TrainingRecord.load(experiment)
     if record is None or record.ending is None:
         raise DoppioError(f"training in {experiment.path} has not finished. Run stage 5 first.")
@@ -31,10 +38,21 @@ def export_model(data: DataFolder, experiment: ExperimentFolder, settings: Setti
         raise DoppioError(
             f"{data.path} is not the data that {experiment.path} was trained on. Check --data."
         )
+    shortlist = None
+    if settings.export.shortlist:  # before the weights take their memory
+        ids = (
+            (lang.source.encode(source), lang.target.encode(target)) for source, target in sample
+        )
+        try:
+            shortlist = learn_shortlist(ids, manifest.problem)
+        except (KeyError, TypeError, UnicodeDecodeError):
+            raise DoppioError(
+                f"{data.split('train').pieces} is not what stage 3 wrote. Run that stage again."
+            ) from None
     weights, steps = _average_sound(experiment, record.ending, settings.export.average_checkpoints)
     body = record.settings.body
     folder = ModelFolder(manifest.problem, body, settings.decoding, lang, weights, steps)
-    folder.save(experiment.model)
+    folder.save(experiment.model, settings.export.ct2_export, shortlist)
     log.info("%s holds the average of step(s) %s", experiment.model, ", ".join(map(str, steps)))
 
 

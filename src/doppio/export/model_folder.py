@@ -5,18 +5,69 @@ from __future__ import annotations
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from doppio.errors import DoppioError
+from doppio.export.ct2_exports import FOLDER, Exports, positions_for, write_exports
+from doppio.export.ct2_model import Network
+from doppio.export.shortlist import Shortlist
 from doppio.files import atomic_folder, read_json, write_json
 from doppio.problem import Problem
 from doppio.schema import BodySettings, DecodeSettings
 from doppio.settings import body_class, build_group, flatten
-from doppio.tensors import Arrays, load_tensors, save_tensors
+from doppio.tensors import Arrays, DamagedFileError, load_tensors, save_tensors
 from doppio.text.lang import Lang
 from doppio.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model folder whose weights are still on disk, since an engine may not need them."""
+
+    path: Path
+    description: dict[str, Any]
+    problem: Problem
+    body: BodySettings
+    decoding: DecodeSettings
+    lang: Lang
+    exports: Exports | None
+
+    @classmethod
+    def open(cls, folder: Path) -> StoredModel:
+        path = folder / DESCRIPTION
+        if not path.is_file():
+            hint = f"Did you mean {folder / 'final'}?" if (folder / "final").is_dir() else ""
+            raise DoppioError(
+                f"{folder} is not a model folder: it has no {DESCRIPTION}. "
+                + (hint or "Give the `final` folder that stage 6 leaves in an experiment.")
+            )
+        saved = read_json(path, FORMAT)
+        lang = Lang.load(folder)
+        try:
+            digest, values = saved["lang_digest"], dict(saved["settings"])
+            problem = Problem.from_json(saved["problem"])
+            exports = Exports.from_json(saved["ct2"]) if saved.get("ct2") else None
+        except (KeyError, TypeError, ValueError) as error:
+            raise DamagedFileError(path, repr(error)) from None
+        if lang.digest != digest:
+            raise DoppioError(
+                f"the vocabulary in {folder} is not the one that its weights were trained with. "
+                "Copy the whole folder again."
+            )
+        places = dict.fromkeys(values, str(path))
+        body = build_group(body_class(values, places), values, places)
+        decoding = build_group(DecodeSettings, values, places)
+        return cls(folder, saved, problem, body, decoding, lang, exports)
+
+    def weights(self) -> Arrays:
+        return load_tensors(self.path / WEIGHTS)[0]
+
+    def export_fault(self, kind: str) -> str:
+        assert self.exports is not None
+        return self.exports.fault(self.path / WEIGHTS, self.description, kind)
 
 
 @dataclass(frozen=True)
@@ -30,43 +81,36 @@ class ModelFolder:
 
     @classmethod
     def load(cls, folder: Path) -> ModelFolder:
-        path = folder / DESCRIPTION
-        if not path.is_file():
-            hint = f"Did you mean {folder / 'final'}?" if (folder / "final").is_dir() else ""
-            raise DoppioError(
-                f"{folder} is not a model folder: it has no {DESCRIPTION}. "
-                + (hint or "Give the `final` folder that stage 6 leaves in an experiment.")
-            )
-        saved = read_json(path, FORMAT)
-        lang = Lang.load(folder)
-        if lang.digest != saved["lang_digest"]:
-            raise DoppioError(
-                f"the vocabulary in {folder} is not the one that its weights were trained with. "
-                "Copy the whole folder again."
-            )
-        values = saved["settings"]
-        places = dict.fromkeys(values, str(path))
+        stored = StoredModel.open(folder)
+        steps = stored.description["averaged_steps"]
         return cls(
-            Problem.from_json(saved["problem"]),
-            build_group(body_class(values, places), values, places),
-            build_group(DecodeSettings, values, places),
-            lang,
-            load_tensors(folder / WEIGHTS)[0],
-            saved["averaged_steps"],
+            stored.problem, stored.body, stored.decoding, stored.lang, stored.weights(), steps
         )
 
-    def save(self, folder: Path) -> None:
-        description = {
+    def save(
+        self, folder: Path, ct2_export: str = "both", shortlist: Shortlist | None = None
+    ) -> None:
+        """`ct2_export` is the setting of that name."""
+        description: dict[str, Any] = {
             "written_by": f"doppio {__version__}",
             "problem": self.problem.to_json(),
             "settings": flatten(self.body, self.decoding),
             "lang_digest": self.lang.digest,
             "averaged_steps": self.averaged_steps,
         }
+        network = Network(self.problem, self.body, self.weights, str(folder))
         with atomic_folder(folder) as scratch:
             self.lang.save(scratch)
             save_tensors(scratch / WEIGHTS, self.weights, {})
+            description["ct2"] = write_exports(
+                scratch / WEIGHTS,
+                description,
+                network,
+                positions_for(self.lang),
+                ct2_export,
+                shortlist,
+            )
             write_json(scratch / DESCRIPTION, FORMAT, description)
             for path in folder.iterdir() if folder.is_dir() else ():  # a README or a licence
-                if not (scratch / path.name).exists():
+                if path.name != FOLDER and not (scratch / path.name).exists():
                     (shutil.copytree if path.is_dir() else shutil.copy2)(path, scratch / path.name)

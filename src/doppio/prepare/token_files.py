@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,12 @@ def read_token_pairs(path: Path, part: Part | None = None) -> Iterator[TokenPair
     part, total = part or Part(), count_pairs(path)
     lines = tracked(part.take(raw_lines(path), total), len(part.span(total)), "pairs")
     return map(TokenPair.from_line, lines)
+
+
+def sample_token_pairs(path: Path, most: int) -> Iterator[TokenPair]:
+    """Spread evenly over the file, which is not opened until the first is asked for."""
+    stride = max(1, -(-count_pairs(path) // most))
+    yield from map(TokenPair.from_line, islice(raw_lines(path), 0, None, stride))
 
 
 def read_token_counts(path: Path) -> Counter[str]:

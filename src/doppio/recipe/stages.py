@@ -84,7 +84,7 @@ def describe_stages(
     training = flatten(settings.body, settings.training, settings.budget)
     trained = in_experiment(experiment.training)
     model = in_experiment(experiment.model)
-    decoding = flatten(settings.decoding)
+    decoding = flatten(settings.decoding, settings.engine)
     hypotheses = in_experiment(experiment.hypotheses)
     test_text = {f"test/text.{languages.src}": [test.text(languages.src)]}
     # Which further references there are is known only once the set is imported.

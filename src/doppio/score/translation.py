@@ -14,6 +14,7 @@ from sacrebleu.metrics.chrf import CHRF
 from doppio.corpus.alignment import unequal_lengths
 from doppio.corpus.language_facts import canonical
 from doppio.lines import read_lines
+from doppio.score.engine_note import engine_of
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
         "chrf_signature": str(chrf.get_signature()),
         "length_ratio": round(result.ratio, 4),
         "lines": len(lines),
+        **engine_of(hypotheses),
     }
 
 

@@ -5,19 +5,17 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from doppio.errors import DoppioError
-from doppio.export.model_folder import ModelFolder
+from doppio.export.model_folder import StoredModel
 from doppio.progress import Progress
-from doppio.schema import DecodeSettings
+from doppio.schema import DecodeSettings, EngineSettings
 from doppio.settings import build_group
 from doppio.text.lang import Lang
 from doppio.text.passages import Passage, PassageCodec, join_passages
-
-if TYPE_CHECKING:
-    from doppio.decode.search import BeamSearch
+from doppio.translate.engines import Output, Search, choose_engine, start_engine
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +26,40 @@ _TOKENS_PER_SENTENCE = 64  # long sentences go in smaller batches, which bounds 
 class Translator:
     """Translates with a trained model. Make one with `Translator.load`."""
 
-    def __init__(self, search: BeamSearch, lang: Lang, decoding: DecodeSettings) -> None:
+    def __init__(
+        self,
+        search: Search,
+        lang: Lang,
+        decoding: DecodeSettings,
+        engine: str = "tf",
+        batches_at_once: int = 1,
+    ) -> None:
         self._search, self._lang, self._decoding = search, lang, decoding
+        self._engine, self._batches_at_once = engine, batches_at_once
         self._codec = PassageCodec(lang)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Translator:
-        """Load a model folder, such as `exp/x/final`."""
-        return translator_for(ModelFolder.load(Path(path)), os.fspath(path))
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        engine: str = "auto",
+        int8: bool = False,
+        shortlist: bool = False,
+    ) -> Translator:
+        """Load a model folder, such as `exp/x/final`.
+
+        `engine` is `tf` (TensorFlow), `ct2` (CTranslate2) or `auto`, which is `ct2` on a CPU if
+        the folder has the export. `int8` and `shortlist` trade a little quality for speed there.
+        """
+        given = {"engine": engine, "int8": int8, "shortlist": shortlist}
+        wanted = build_group(EngineSettings, given, {})
+        model = StoredModel.open(Path(path))
+        return translator_for(model, choose_engine(model, wanted), wanted)
+
+    @property
+    def engine(self) -> str:
+        return self._engine
 
     @property
     def src(self) -> str:
@@ -76,9 +100,8 @@ class Translator:
         outputs: dict[tuple[int, ...], list[int]] = {}
         progress, work = Progress(), sum(map(len, wanted))
         left = work
-        for group in _batches(wanted, batch or _BATCH_SENTENCES):
-            limits = [self._lang.longest_output(len(ids)) for ids in group]
-            found = self._search(group, limits, decoding.beam, decoding.alpha)
+        groups = list(_batches(wanted, batch or _BATCH_SENTENCES))
+        for group, found in zip(groups, self._search_all(groups, decoding), strict=True):
             outputs.update({ids: each.ids for ids, each in zip(group, found, strict=True)})
             left -= sum(map(len, group))
             progress.update(1 - left / work, f"{len(outputs):,} sentences")
@@ -86,6 +109,19 @@ class Translator:
             self._assemble(number, line, passages, outputs)
             for number, (line, passages) in enumerate(zip(lines, by_line, strict=True), first_line)
         ]
+
+    def _search_all(
+        self, groups: Sequence[Sequence[Sequence[int]]], decoding: DecodeSettings
+    ) -> Iterator[Sequence[Output]]:
+        def search(group: Sequence[Sequence[int]]) -> Sequence[Output]:
+            limits = [self._lang.longest_output(len(ids)) for ids in group]
+            return self._search(group, limits, decoding.beam, decoding.alpha)
+
+        if min(self._batches_at_once, len(groups)) < 2:
+            yield from map(search, groups)
+        else:
+            with ThreadPoolExecutor(self._batches_at_once) as pool:
+                yield from pool.map(search, groups)
 
     def _assemble(
         self,
@@ -112,14 +148,9 @@ class Translator:
         return indent + body + trail if body else ""
 
 
-def translator_for(folder: ModelFolder, name: str) -> Translator:
-    # Imported late, so that a wrong folder is reported before TensorFlow's slow start.
-    from doppio.decode.search import BeamSearch
-    from doppio.models.model import SequenceModel, assign_all
-
-    model = SequenceModel(folder.problem, folder.body)
-    assign_all(model.named_weights(), folder.weights, name)
-    return Translator(BeamSearch(model), folder.lang, folder.decoding)
+def translator_for(model: StoredModel, engine: str, wanted: EngineSettings) -> Translator:
+    search, at_once = start_engine(model, engine, wanted)
+    return Translator(search, model.lang, model.decoding, engine, at_once)
 
 
 def _batches(inputs: Iterable[tuple[int, ...]], size: int) -> Iterator[list[tuple[int, ...]]]:

@@ -1,0 +1,45 @@
+"""The note beside stage 7's translations that says which engine wrote them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from doppio.files import read_json, sha256, write_json
+from doppio.parts import Part
+
+FORMAT = 1
+
+
+def _beside(hypotheses: Path) -> Path:
+    return hypotheses.with_name(f".{hypotheses.name}.engine")
+
+
+def write_task_note(hypotheses: Path, part: Part, engine: str, options: list[str]) -> None:
+    content = {"engine": engine, "engine_options": options}
+    write_json(part.path(_beside(hypotheses)), FORMAT, content)
+
+
+def forget_task_note(hypotheses: Path, part: Part) -> None:
+    part.path(_beside(hypotheses)).unlink(missing_ok=True)
+
+
+def merge_task_notes(hypotheses: Path, count: int) -> None:
+    """Idle tasks leave none, and tasks on unlike hosts may have chosen differently."""
+    whole = _beside(hypotheses)
+    paths = (Part(number, count).path(whole) for number in range(1, count + 1))
+    notes = [read_json(path, FORMAT) for path in paths if path.is_file()]
+    if notes:
+        content = notes[0] | {"engine": "+".join(sorted({note["engine"] for note in notes}))}
+        write_json(whole, FORMAT, content | {"sha256": sha256(hypotheses)})
+    else:
+        whole.unlink(missing_ok=True)
+    for path in whole.parent.iterdir():
+        if path.name.startswith(f"{whole.name}.part"):
+            path.unlink()
+
+
+def engine_of(hypotheses: Path) -> dict[str, Any]:
+    """Its keys in scores.json; none for a file that stage 7 did not write as it is."""
+    note = read_json(_beside(hypotheses), FORMAT) if _beside(hypotheses).is_file() else {}
+    return note if note and note.pop("sha256", "") == sha256(hypotheses) else {}

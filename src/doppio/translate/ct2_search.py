@@ -1,0 +1,174 @@
+"""CTranslate2's beam search, held as close to that of `decode/search.py` as it allows.
+
+It keeps the same hypotheses alive, but stops when a number of them have ended and has another
+length penalty. So it is asked for more of them than the beam holds, and they are ranked here.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+
+from doppio.errors import DoppioError
+from doppio.export import ct2_exports
+from doppio.export.ct2_model import Network, write_ct2_model
+from doppio.export.model_folder import StoredModel
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 1.5  # ended hypotheses for each place in the beam; chosen on Multi30k's validation set
+_BANNED = -1e30
+
+
+class Found(NamedTuple):
+    ids: list[int]  # without the end symbol
+    score: float
+
+
+class _Candidate(NamedTuple):
+    tokens: list[str]
+    log_probability: float
+
+
+class Ct2Search:
+    """Called like `BeamSearch`, by up to `threads` threads at once."""
+
+    def __init__(self, model: StoredModel, int8: bool, shortlist: bool, threads: int) -> None:
+        self._model, self._threads = model, threads
+        self._kind = "int8" if int8 else "float32"
+        self._shortlist = _sound_shortlist(model) if shortlist else None
+        self._end = str(model.problem.targets.eos_id)
+        self._lock = threading.Lock()
+        self._positions = 0
+        self._engine = self._load_export() or self._convert(0)
+
+    def __call__(
+        self, inputs: Sequence[Sequence[int]], limits: Sequence[int], beam: int, alpha: float
+    ) -> list[Found]:
+        """Each result has at least one token, and fewer than its limit, which is 2 or more."""
+        sources = [[*map(str, ids)] for ids in inputs]
+        with self._lock:
+            if (longest := max(*limits, *map(len, sources))) > self._positions:
+                self._engine = self._convert(2 * longest)
+        found = self._search(sources, max(limits), beam)
+        # A batch has one limit. The few sentences that went past their own are searched again.
+        overlong = defaultdict(list)
+        for row, limit in enumerate(limits):
+            if limit < max(limits) and max(len(each.tokens) for each in found[row]) >= limit - 1:
+                overlong[limit].append(row)
+        for limit, rows in overlong.items():
+            again = self._search([sources[row] for row in rows], limit, beam)
+            for row, candidates in zip(rows, again, strict=True):
+                found[row] = candidates
+        return [self._best(*each, alpha) for each in zip(sources, found, strict=True)]
+
+    def _search(self, sources: list[list[str]], limit: int, beam: int) -> list[list[_Candidate]]:
+        ended = math.ceil(beam * _PATIENCE) if beam > 1 else 1
+        results = self._engine.translate_batch(
+            sources,
+            beam_size=beam,
+            patience=ended / beam,
+            num_hypotheses=ended,
+            length_penalty=1,  # with 0, it would stop by another rule
+            max_input_length=0,
+            max_decoding_length=limit - 1,
+            # A ban would shift all scores, so a beam's empty hypothesis is dropped afterwards.
+            min_decoding_length=int(beam == 1),
+            disable_unk=True,
+            use_vmap=self._shortlist is not None,
+            return_end_token=True,
+            return_scores=True,
+        )
+        return [
+            [
+                _Candidate(tokens, mean * len(tokens))
+                for tokens, mean in zip(result.hypotheses, result.scores, strict=True)
+                if mean * len(tokens) > _BANNED  # these fill a beam that is wider than the choice
+            ]
+            for result in results
+        ]
+
+    def _best(self, source: list[str], candidates: list[_Candidate], alpha: float) -> Found:
+        ended = [(tokens[:-1], total) for tokens, total in candidates if tokens[-1] == self._end]
+        # Those that the limit stopped have not paid for the end symbol yet.
+        if stopped := [tokens for tokens, _ in candidates if tokens[-1] != self._end]:
+            scored = self._engine.score_batch([source] * len(stopped), stopped, max_input_length=0)
+            ended += zip(stopped, (sum(each.log_probs) for each in scored), strict=True)
+        ranked = (
+            Found([*map(int, tokens)], total / ((6 + len(tokens)) / 6) ** alpha)
+            for tokens, total in ended
+            if tokens
+        )
+        return max(ranked, key=lambda found: found.score)
+
+    def _load_export(self) -> Any:
+        """None if the folder has none that can be used."""
+        model, exports = self._model, self._model.exports
+        if exports is None or not exports.files_of(self._kind):
+            return None
+        if not (fault := model.export_fault(self._kind)):
+            stored = model.path / ct2_exports.FOLDER / self._kind
+            try:
+                engine = self._load(stored)
+            except (RuntimeError, ValueError) as error:
+                fault = f"CTranslate2 {ctranslate2.__version__} cannot read {stored} ({error})"
+            else:
+                self._positions = exports.positions
+                return engine
+        engine = self._convert(0)  # damaged weights are an error, and need no warning too
+        log.warning(
+            "%s, so the weights were converted anew. Copy the whole folder again, or run stage 6.",
+            fault,
+        )
+        return engine
+
+    def _convert(self, positions: int) -> Any:
+        model = self._model
+        network = Network(model.problem, model.body, model.weights(), str(model.path))
+        positions = max(positions, ct2_exports.positions_for(model.lang))
+        with tempfile.TemporaryDirectory(prefix="doppio-") as scratch:
+            try:
+                write_ct2_model(Path(scratch), network, positions, self._kind == "int8")
+            except OSError as error:
+                raise DoppioError(
+                    f"cannot convert {model.path} in {scratch}: {error.strerror}. Set TMPDIR to a "
+                    "folder with room for the model, or use the engine tf."
+                ) from None
+            del network
+            engine = self._load(Path(scratch))
+        self._positions = positions
+        return engine
+
+    def _load(self, folder: Path) -> Any:
+        # Through links, since CTranslate2 wants the shortlist beside the model, and a UTF-8 path.
+        with tempfile.TemporaryDirectory(prefix="doppio-") as scratch:
+            files = {path.name: path for path in folder.iterdir()}
+            files |= {"vmap.txt": self._shortlist} if self._shortlist else {}
+            for name, path in files.items():
+                Path(scratch, name).symlink_to(path.absolute())
+            # A batch for each thread is faster than all threads on one, and gives the same sums
+            # however many there are.
+            return ctranslate2.Translator(
+                scratch, compute_type=self._kind, inter_threads=self._threads, intra_threads=1
+            )
+
+
+def _sound_shortlist(model: StoredModel) -> Path:
+    path = model.path / ct2_exports.SHORTLIST
+    if model.exports is None or ct2_exports.SHORTLIST not in model.exports.crc32:
+        raise DoppioError(
+            f"{model.path} has no shortlist. Learn one with run.sh --stage 6 --set shortlist=true."
+        )
+    if not model.exports.is_sound(model.path, ct2_exports.SHORTLIST):
+        raise DoppioError(
+            f"{path} is damaged, replaced or missing. Copy the whole folder again, or run stage 6."
+        )
+    return path
