@@ -11,7 +11,7 @@ import math
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,26 +58,29 @@ class Ct2Search:
         with self._lock:
             if (longest := max(*limits, *map(len, sources))) > self._positions:
                 self._engine = self._convert(2 * longest)
-        found = self._search(sources, max(limits), beam)
+        found = self._search(sources, max(limits), beam, alpha)
         # A batch has one limit. The few sentences that went past their own are searched again.
         overlong = defaultdict(list)
         for row, limit in enumerate(limits):
             if limit < max(limits) and max(len(each.tokens) for each in found[row]) >= limit - 1:
                 overlong[limit].append(row)
         for limit, rows in overlong.items():
-            again = self._search([sources[row] for row in rows], limit, beam)
+            again = self._search([sources[row] for row in rows], limit, beam, alpha)
             for row, candidates in zip(rows, again, strict=True):
                 found[row] = candidates
         return [self._best(*each, alpha) for each in zip(sources, found, strict=True)]
 
-    def _search(self, sources: list[list[str]], limit: int, beam: int) -> list[list[_Candidate]]:
+    def _search(self, sources: list[list[str]], limit: int, beam: int, alpha: float) -> list[list[_Candidate]]:
         ended = math.ceil(beam * _PATIENCE) if beam > 1 else 1
+        # Its own penalty, length ** power, only picks among too many endings. This one is like ours
+        # around 15 tokens. With 0, it would stop by another rule.
+        power = min(max(0.75 * alpha, 0.01), 4)
         results = self._engine.translate_batch(
             sources,
             beam_size=beam,
             patience=ended / beam,
             num_hypotheses=ended,
-            length_penalty=1,  # with 0, it would stop by another rule
+            length_penalty=power,
             max_input_length=0,
             max_decoding_length=limit - 1,
             # A ban would shift all scores, so a beam's empty hypothesis is dropped afterwards.
@@ -87,14 +90,7 @@ class Ct2Search:
             return_end_token=True,
             return_scores=True,
         )
-        return [
-            [
-                _Candidate(tokens, mean * len(tokens))
-                for tokens, mean in zip(result.hypotheses, result.scores, strict=True)
-                if mean * len(tokens) > _BANNED  # these fill a beam that is wider than the choice
-            ]
-            for result in results
-        ]
+        return [list(_candidates(result, power)) for result in results]
 
     def _best(self, source: list[str], candidates: list[_Candidate], alpha: float) -> Found:
         ended = [(tokens[:-1], total) for tokens, total in candidates if tokens[-1] == self._end]
@@ -159,6 +155,13 @@ class Ct2Search:
             return ctranslate2.Translator(
                 scratch, compute_type=self._kind, inter_threads=self._threads, intra_threads=1
             )
+
+
+def _candidates(result: Any, power: float) -> Iterator[_Candidate]:
+    for tokens, score in zip(result.hypotheses, result.scores, strict=True):
+        total = score * len(tokens) ** power
+        if total > _BANNED:  # banned ids fill a beam that is wider than the choice
+            yield _Candidate(tokens, total)
 
 
 def _sound_shortlist(model: StoredModel) -> Path:
