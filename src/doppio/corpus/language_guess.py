@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from functools import cached_property, lru_cache
 from typing import Any
@@ -17,6 +18,7 @@ _ODDS = 100
 _LETTER = regex.compile(r"\p{L}")
 _LATIN_WORD = regex.compile(r"\p{Latin}{2,}")
 _FOREIGN_LETTER = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
+_MAY_BE_FOREIGN = re.compile("[^\x00-\u02af\u2000-\u206f\uffed]")
 
 
 def _letters_of(scripts: frozenset[str]) -> Any:
@@ -36,6 +38,8 @@ class ScriptCheck:
         if not self._scripts or (self._scripts == _LATIN and text.isascii()):
             return False
         if self._scripts == _LATIN:
+            if not _MAY_BE_FOREIGN.search(text):  # far quicker than what follows
+                return False
             foreign = len(_FOREIGN_LETTER.findall(text))
             return foreign > 1 and 2 * foreign > len(_LETTER.findall(text))
         if self._own.search(text):

@@ -7,11 +7,10 @@ import logging
 from doppio.layout import MODEL_SPLITS, DataFolder
 from doppio.parts import merge_parts
 from doppio.prepare.dropped import report_cleaning
+from doppio.prepare.token_counts import CountsFile, counting_into
 from doppio.prepare.token_files import (
     count_pairs,
-    read_token_counts,
     read_token_pairs,
-    write_token_counts,
 )
 from doppio.schema import CleanSettings
 from doppio.text.lang import Lang
@@ -26,7 +25,9 @@ def merge_tokens(data: DataFolder, parts: int, settings: CleanSettings) -> None:
         parts, train.dropped("clean"), train.token_counts, train.tokens, data.split("dev").tokens
     )
     # Summed and sorted, so that the number of parts leaves no trace.
-    write_token_counts(train.token_counts, read_token_counts(train.token_counts))
+    with counting_into(train.token_counts) as tally:
+        for token, count in CountsFile(train.token_counts).items():
+            tally.add(token, count)
     report_cleaning(data, "clean", count_pairs(train.tokens), settings)
 
 

@@ -13,7 +13,8 @@ from doppio.files import atomic_folder, atomic_text
 from doppio.layout import MODEL_SPLITS, DataFolder, SplitFolder
 from doppio.parts import Part
 from doppio.prepare.dropped import TOO_MANY_PIECES, list_dropped
-from doppio.prepare.token_files import TokenPair, count_pairs, read_token_counts, read_token_pairs
+from doppio.prepare.token_counts import CountsFile
+from doppio.prepare.token_files import TokenPair, count_pairs, read_token_pairs
 from doppio.settings import Settings
 from doppio.text.characters import Characters
 from doppio.text.lang import Lang
@@ -39,12 +40,12 @@ def learn_lang(data: DataFolder, languages: Languages, settings: Settings) -> No
         sizes = f"{len(source):,} ({languages.src}) and {len(target):,} ({languages.tgt})"
         log.info("the vocabularies have %s words", sizes)
     elif settings.vocabulary.vocabulary == "char":
-        source = target = Characters.learn(read_token_counts(train.token_counts), split_cjk)
+        source = target = Characters.learn(CountsFile(train.token_counts), split_cjk)
         log.info("the characters make a vocabulary of %s", f"{len(source):,}")
     elif settings.vocabulary.vocabulary == "subword":
         source = target = _learn_wordpieces(train, settings.vocabulary.vocabulary_size, split_cjk)
     else:
-        counts, merges = read_token_counts(train.token_counts), settings.vocabulary.bpe_merges
+        counts, merges = CountsFile(train.token_counts), settings.vocabulary.bpe_merges
         source = target = Subwords.learn(counts, merges, split_cjk)
         learnt = source.codes.count("\n") - 1
         log.info("%s merges make a vocabulary of %s", f"{learnt:,}", f"{len(source):,}")
@@ -63,7 +64,7 @@ def _learn_wordpieces(train: SplitFolder, size: int, split_cjk: bool) -> Wordpie
         log.info("the subwords are learnt from one pair in %d", stride)
     pairs = islice(read_token_pairs(train.tokens), 0, None, stride)
     sample = (side for pair in pairs for side in (pair.source, pair.target))
-    tokens = iter(read_token_counts(train.token_counts))  # so the counts are freed once read
+    tokens = (token for token, _ in CountsFile(train.token_counts).items())
     learnt = Wordpieces.learn(tokens, sample, size, split_cjk)
     log.info("%s subwords come nearest to vocabulary_size=%d", f"{len(learnt):,}", size)
     return learnt

@@ -79,10 +79,11 @@ def _shuffled(
     pieces: Path, shards: dict[str, range], wanted: list[str], scratch: Path
 ) -> Iterator[tuple[str, Iterator[TokenPair]]]:
     """Deal the lines to one scratch file per shard, then order each: one shard is in memory."""
-    ends = [span.stop for span in shards.values()]
+    sizes = [len(span) for span in shards.values()]
     # RandomState, whose stream numpy promises never to change.
-    places = np.random.RandomState(_SHUFFLE_SEED).permutation(max(ends, default=0))
-    owners = np.searchsorted(ends, places, side="right")
+    places = np.arange(sum(sizes), dtype=np.uint32)
+    np.random.RandomState(_SHUFFLE_SEED).shuffle(places)
+    owners = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)[places]
     numbers = {name: number for number, name in enumerate(shards)}
     for start in range(0, len(wanted), _OPEN_FILES):
         names = wanted[start : start + _OPEN_FILES]
@@ -90,7 +91,7 @@ def _shuffled(
             piles = {
                 numbers[n]: stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for n in names
             }
-            for owner, line in zip(owners, raw_lines(pieces), strict=True):
+            for owner, line in zip(owners.data, raw_lines(pieces), strict=True):
                 if owner in piles:
                     piles[owner].write(line)
             for name, (number, pile) in zip(names, piles.items(), strict=True):

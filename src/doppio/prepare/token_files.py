@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from doppio.errors import DoppioError
-from doppio.files import atomic_text
 from doppio.parts import Part
 from doppio.progress import tracked
 
@@ -49,16 +47,3 @@ def sample_token_pairs(path: Path, most: int) -> Iterator[TokenPair]:
     """Spread evenly over the file, which is not opened until the first is asked for."""
     stride = max(1, -(-count_pairs(path) // most))
     yield from map(TokenPair.from_line, islice(raw_lines(path), 0, None, stride))
-
-
-def read_token_counts(path: Path) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for line in raw_lines(path):
-        token, count = line.decode().split(" ")
-        counts[token] += int(count)
-    return counts
-
-
-def write_token_counts(path: Path, counts: Counter[str]) -> None:
-    with atomic_text(path) as output:
-        output.writelines(f"{token} {count}\n" for token, count in sorted(counts.items()))

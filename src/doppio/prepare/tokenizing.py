@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from doppio.corpus.checks import checked
 from doppio.corpus.language_guess import ScriptCheck
@@ -18,12 +18,13 @@ from doppio.parts import Part
 from doppio.prepare import dropped
 from doppio.prepare.cleaning_report import CleaningReport
 from doppio.prepare.text_files import has_origins, read_text
-from doppio.prepare.token_files import TokenPair, write_token_counts
+from doppio.prepare.token_counts import counting_into
+from doppio.prepare.token_files import TokenPair
 from doppio.progress import tracked
 from doppio.settings import Settings
+from doppio.text.corpus_tokenizer import CorpusTokenizer
 from doppio.text.placeholders import find_copies, find_placeholders
-from doppio.text.tokenizer import Tokenizer
-from doppio.text.tokens import is_symbol, normalize, to_tokens
+from doppio.text.tokens import SYMBOL_START, is_symbol, normalize
 
 
 def tokenize_part(data: DataFolder, languages: Languages, settings: Settings, part: Part) -> None:
@@ -31,8 +32,10 @@ def tokenize_part(data: DataFolder, languages: Languages, settings: Settings, pa
         _check_sets(data, languages)
     cleaner = _Cleaner(languages, settings)
     train = data.split("train")
-    counts: Counter[str] = Counter()
-    with atomic_text(part.path(train.dropped("clean"))) as listing:
+    with (
+        atomic_text(part.path(train.dropped("clean"))) as listing,
+        counting_into(part.path(train.token_counts)) as tally,
+    ):
         for name in MODEL_SPLITS:
             folder = data.split(name)
             with atomic_text(part.path(folder.tokens)) as output:
@@ -42,9 +45,8 @@ def tokenize_part(data: DataFolder, languages: Languages, settings: Settings, pa
                         if reason := cleaner.reason_to_drop(pair, tokens):
                             dropped.list_dropped(listing, reason, pair)
                             continue
-                        counts.update(tokens.source + tokens.target)
+                        tally.add_each(tokens.source + tokens.target)
                     output.write(tokens.to_line())
-    write_token_counts(part.path(train.token_counts), counts)
 
 
 def _check_sets(data: DataFolder, languages: Languages) -> None:
@@ -60,7 +62,9 @@ def _check_sets(data: DataFolder, languages: Languages) -> None:
         if not sum(1 for _ in pairs):
             raise DoppioError(f"{source} is empty. Each set needs at least one pair.")
     if reading.warnings:
-        CleaningReport(0, 0, [], {}, reading.warnings).save(data)
+        report = CleaningReport.load(data) or CleaningReport(0, 0, [], {}, [])
+        warnings = list(dict.fromkeys(report.warnings + reading.warnings))
+        replace(report, warnings=warnings).save(data)
 
 
 def _share_of(folder: SplitFolder, languages: Languages, part: Part) -> Iterator[Pair]:
@@ -76,16 +80,18 @@ class _Cleaner:
     def __init__(self, languages: Languages, settings: Settings) -> None:
         self._settings, self._drops_empty = settings.cleaning, settings.importing.drop_empty
         codes = languages.src, languages.tgt
-        self._source, self._target = (Tokenizer(code, self._settings.split_cjk) for code in codes)
+        self._source, self._target = (
+            CorpusTokenizer(code, self._settings.split_cjk) for code in codes
+        )
         self._scripts = [ScriptCheck(code) for code in codes]
 
     def tokenize(self, pair: Pair) -> TokenPair:
         source, target = normalize(pair.source), normalize(pair.target)
-        placeholders, split_cjk = find_placeholders(source), self._settings.split_cjk
+        placeholders = find_placeholders(source)
         return TokenPair(
             pair.origin,
-            to_tokens(self._source.split(source, placeholders), split_cjk),
-            to_tokens(self._target.split(target, find_copies(target, placeholders)), split_cjk),
+            self._source.tokens(source, placeholders),
+            self._target.tokens(target, find_copies(target, placeholders)),
         )
 
     def reason_to_drop(self, pair: Pair, tokens: TokenPair) -> str | None:
@@ -97,7 +103,9 @@ class _Cleaner:
         if 0 < settings.max_length_ratio < dropped.length_ratio(pair.source, pair.target):
             return dropped.RATIO
         for check, side in zip(self._scripts, (tokens.source, tokens.target), strict=True):
-            words = " ".join(token for token in side if not is_symbol(token))
+            words = " ".join(side)
+            if SYMBOL_START in words:
+                words = " ".join(token for token in side if not is_symbol(token))
             if settings.drop_wrong_script and check.is_wrong(words):
                 return dropped.WRONG_SCRIPT
         return None

@@ -1,50 +1,60 @@
-"""Byte-pair encoding with subword-nmt, on tokens that may carry joiners."""
+"""Byte-pair encoding as subword-nmt does it, on tokens that may carry joiners."""
 
 from __future__ import annotations
 
-import contextlib
 import io
+import logging
+import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 
 from subword_nmt.apply_bpe import BPE
-from subword_nmt.learn_bpe import learn_bpe
 
-from doppio.progress import Progress
-from doppio.text.tokens import JOINER, is_symbol, split_marks
+from doppio.progress import tracked
+from doppio.text.memo import Memo
+from doppio.text.tokens import JOINER, TokenCounts, is_symbol, split_marks
+
+log = logging.getLogger(__name__)
 
 _NO_MERGES = "#version: 0.2\n"
-_CACHED_WORDS = 200_000  # subword-nmt's cache has no bound of its own
+_CACHED_WORDS = 500_000
+_MOST_CHARACTERS = 32_000_000  # of all distinct words; learning takes about 25 bytes for each
 
 
-class _Codes(io.StringIO):
-    """subword-nmt writes each merge as it finds it."""
-
-    def __init__(self, merges: int) -> None:
-        super().__init__()
-        self._merges, self._done, self._progress = merges, 0, Progress()
-
-    def write(self, text: str) -> int:
-        self._progress.update(self._done / self._merges, f"{self._done:,} merges")
-        self._done += 1
-        return super().write(text)
-
-
-def learn_codes(token_counts: Mapping[str, int], merges: int) -> str:
+def learn_codes(token_counts: TokenCounts, merges: int) -> str:
     """Return the text of a subword-nmt codes file."""
-    words: Counter[str] = Counter()
+    from doppio.text.bpe_learning import find_merges  # applying needs no numpy
+
+    found = tracked(islice(find_merges(_commonest_words(token_counts)), merges), merges, "merges")
+    return _NO_MERGES + "".join(f"{left} {right}\n" for left, right in found)
+
+
+def _words(token_counts: TokenCounts) -> Iterator[tuple[str, int]]:
     for token, count in token_counts.items():
-        word = split_marks(token)[1]
-        if len(word) > 1 and not is_symbol(token):
-            words[word] += count
-    if not words or not merges:
-        return _NO_MERGES
-    codes = _Codes(merges)
-    listing = (f"{word} {count}" for word, count in sorted(words.items()))
-    # It draws a progress bar, and raises ValueError once every word is a single piece.
-    with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ValueError):
-        learn_bpe(listing, codes, merges, is_dict=True)
-    return codes.getvalue()
+        if len(word := token.strip(JOINER)) > 1 and not is_symbol(token):
+            yield word, count
+
+
+def _commonest_words(token_counts: TokenCounts) -> Iterator[tuple[str, int]]:
+    """All of them, unless they would fill the memory."""
+    characters: Counter[int] = Counter()  # by the words' count
+    for word, count in _words(token_counts):
+        characters[count] += len(word) + 1
+    room, least, share = _MOST_CHARACTERS, 0, 1.0
+    for count, size in sorted(characters.items(), reverse=True):
+        if size > room:
+            least, share = count, room / size
+            log.info("to bound memory, BPE is learnt from words seen %d times or more", least)
+            break
+        room -= size
+    credit = 0.0  # of the rarest that are kept, an even sample fills what room is left
+    for word, count in _words(token_counts):
+        if count == least:
+            credit += share
+        if count > least or credit >= 1:
+            credit %= 1
+            yield word, count
 
 
 class Segmenter:
@@ -53,21 +63,20 @@ class Segmenter:
         # BPE() exits the process when the codes hold no merge.
         has_merges = codes.strip("\n") != _NO_MERGES.strip("\n")
         self._bpe = BPE(io.StringIO(codes), separator=JOINER, vocab=known) if has_merges else None
+        self._pieces = Memo(self.pieces_of, _CACHED_WORDS)
 
     def segment(self, tokens: Iterable[str]) -> list[str]:
-        if self._bpe and len(self._bpe.cache) > _CACHED_WORDS:
-            self._bpe.cache.clear()
-        pieces: list[str] = []
-        for token in tokens:
-            left, word, right = split_marks(token)
-            if len(word) < 2 or is_symbol(token):
-                pieces.append(token)
-                continue
-            if self._bpe:
-                cut = self._bpe.segment_tokens([word])
-            else:
-                cut = [character + JOINER for character in word[:-1]] + [word[-1]]
-            cut[0] = left + cut[0]
-            cut[-1] += right
-            pieces += cut
-        return pieces
+        return list(chain.from_iterable(map(self._pieces.__getitem__, tokens)))
+
+    def pieces_of(self, token: str) -> tuple[str, ...]:
+        left, word, right = split_marks(token)
+        if len(word) < 2 or is_symbol(token):
+            return (token,)
+        if self._bpe:
+            cut = self._bpe.segment_tokens([word])
+            self._bpe.cache.clear()  # it has no bound
+        else:
+            cut = [character + JOINER for character in word[:-1]] + [word[-1]]
+        cut[0] = left + cut[0]
+        cut[-1] += right
+        return tuple(map(sys.intern, cut))

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from doppio.text.tokens import BYTES, EOS, PAD, Unit, as_bytes, symbol, to_tokens, to_units
+from doppio.text.tokens import (
+    BYTES,
+    EOS,
+    PAD,
+    TokenCounts,
+    Unit,
+    as_bytes,
+    symbol,
+    to_tokens,
+    to_units,
+)
 from doppio.text.vocabulary import Vocabulary, by_frequency
 
 _SPACE = symbol("space")
@@ -13,7 +23,7 @@ _SPACE = symbol("space")
 
 class Characters(Vocabulary):
     @classmethod
-    def learn(cls, token_counts: Mapping[str, int], split_cjk: bool) -> Characters:
+    def learn(cls, token_counts: TokenCounts, split_cjk: bool) -> Characters:
         counts: Counter[str] = Counter()
         for token, count in token_counts.items():
             for unit in to_units([token]):

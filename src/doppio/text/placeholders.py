@@ -39,6 +39,7 @@ _PATTERNS = [
     rf"(?<!{_MAILBOX}){_MAILBOX}+(?:(?<=(?<![A-Za-z])[OoDd])'{_MAILBOX}+)?@{_MAILBOX}+\.[A-Za-z]{{2,}}",
 ]
 _PATTERN = re.compile("|".join(_PATTERNS))
+_SIGN = re.compile("[<{$%&@]")  # with a few words, what no placeholder is without
 _POSITIONAL = re.compile(rf"%{_PRINTF_FLAGS}[sdiufFeEgGxXocrp@](?:%%)?|\{{(?:[:!][^{{}}]*)?\}}")
 _CLOSING = re.compile(r"[<{]/([\w:.-]+) ?[>}]")
 _OPENING = re.compile(r"[<{]([\w:.-]+)(?: .*)?(?<!/)[>}]")
@@ -67,7 +68,10 @@ def find_placeholders(
     text: str, also: Callable[[str], Iterable[Span]] | None = None
 ) -> list[Placeholder]:
     """`also` finds more to copy, in the text between the placeholders."""
-    spans = [match.span() for match in _PATTERN.finditer(text)]
+    may_have_some = _SIGN.search(text) or "://" in text or "www." in text or "mailto:" in text
+    spans = [match.span() for match in _PATTERN.finditer(text)] if may_have_some else []
+    if not (spans or also):
+        return []
     closed = {tail[1] for span in spans if (tail := _CLOSING.fullmatch(text, *span))}
     plain: set[Span] = set()
     if also:

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from doppio.text import unspaced
 from doppio.text.bpe import Segmenter, learn_codes
-from doppio.text.tokens import BYTES, EOS, JOINER, PAD, as_bytes, is_slot, is_symbol, split_marks
+from doppio.text.tokens import (
+    BYTES,
+    EOS,
+    JOINER,
+    PAD,
+    TokenCounts,
+    as_bytes,
+    is_slot,
+    is_symbol,
+    split_marks,
+)
 from doppio.text.vocabulary import Vocabulary, by_frequency
 
 RESERVED = (PAD, EOS, JOINER, *BYTES)
@@ -20,16 +31,13 @@ class Subwords(Vocabulary):
         self._segmenter = Segmenter(codes, self.ids)
 
     @classmethod
-    def learn(cls, token_counts: Mapping[str, int], merges: int, split_cjk: bool) -> Subwords:
-        words: Counter[str] = Counter()
-        for token, count in token_counts.items():
-            for word in _cjk_by_character([token]) if split_cjk else [token]:
-                words[word] += count
+    def learn(cls, token_counts: TokenCounts, merges: int, split_cjk: bool) -> Subwords:
+        words = _CjkByCharacter(token_counts) if split_cjk else token_counts
         codes = learn_codes(words, merges)
         segmenter = Segmenter(codes)
         counts: Counter[str] = Counter()
         for word, count in words.items():
-            for piece in segmenter.segment([word]):
+            for piece in segmenter.pieces_of(word):
                 counts[piece] += count
         characters = {c for piece in counts if not is_symbol(piece) for c in split_marks(piece)[1]}
         for character in characters:  # so that new words made of known letters need no bytes
@@ -40,11 +48,12 @@ class Subwords(Vocabulary):
 
     def segment(self, tokens: Iterable[str]) -> list[str]:
         """A slot that training never saw is left out."""
+        pieces = self._segmenter.segment(_cjk_by_character(tokens) if self.split_cjk else tokens)
+        if all(map(self.ids.__contains__, pieces)):
+            return pieces
         known: list[str] = []
         after_unknown_slot = False
-        for piece in self._segmenter.segment(
-            _cjk_by_character(tokens) if self.split_cjk else tokens
-        ):
+        for piece in pieces:
             if piece in self.ids:
                 if not (piece == JOINER and after_unknown_slot):
                     known.append(piece)
@@ -70,10 +79,23 @@ class Subwords(Vocabulary):
         return spelt
 
 
-def _cjk_by_character(tokens: Iterable[str]) -> Iterator[str]:
+@dataclass(frozen=True)
+class _CjkByCharacter:
+    tokens: TokenCounts
+
+    def items(self) -> Iterator[tuple[str, int]]:
+        for token, count in self.tokens.items():
+            for word in _cjk_by_character([token]):
+                yield word, count
+
+
+def _cjk_by_character(tokens: Iterable[str]) -> list[str]:
     """So the pieces are the same whether or not the text came cut into words."""
+    tokens = list(tokens)
+    if not unspaced.CHARACTER.search("".join(tokens)):
+        return tokens
+    words: list[str] = []
     for token in tokens:
-        if token.isascii() or not unspaced.WORD.match(token.lstrip(JOINER)):
-            yield token
-        else:
-            yield from token  # a joiner at either end stands alone
+        # A joiner at either end stands alone.
+        words += token if unspaced.WORD.match(token.lstrip(JOINER)) else [token]
+    return words

@@ -38,6 +38,14 @@ class Tokenizer:
         self._moses, self._split_cjk = _Moses(base_language(language)), split_cjk
         self._is_unspaced = base_language(language) in unspaced.LANGUAGES
 
+    @property
+    def abbreviations(self) -> list[str]:
+        """The words that may keep a full stop after them."""
+        return list(self._moses.NONBREAKING_PREFIXES)
+
+    def is_lower(self, text: str) -> bool:
+        return self._moses.islower(text)
+
     def split(self, text: str, placeholders: Sequence[Placeholder] = ()) -> list[Unit]:
         """Cut normalised text into units, with a slot in place of each placeholder."""
         masked, slots, position = "", {}, 0

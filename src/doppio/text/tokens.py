@@ -13,6 +13,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from doppio.text import unspaced
 
@@ -30,6 +31,12 @@ def symbol(name: str) -> str:
 PAD, EOS = symbol("pad"), symbol("eos")
 BYTES = [symbol(f"x{value:02X}") for value in range(256)]
 _BYTE_VALUES = {token: value for value, token in enumerate(BYTES)}
+
+
+class TokenCounts(Protocol):
+    """A dict, or a file that is read anew on each call."""
+
+    def items(self) -> Iterable[tuple[str, int]]: ...
 
 
 @dataclass
@@ -50,7 +57,10 @@ class Unit:
 
 
 def normalize(text: str) -> str:
-    return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ")
+    text = unicodedata.normalize("NFC", text)
+    if "  " in text or not text.isprintable():
+        text = _SPACES.sub(" ", text)
+    return text.strip(" ")
 
 
 def is_word_character(character: str) -> bool:
