@@ -4,7 +4,8 @@ from doppio.corpus.pairs import Languages
 from doppio.files import json_line, write_json, write_text
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.report.results import Results
-from doppio.score.translation import FORMAT, score_files
+from doppio.score import FORMAT
+from doppio.score.translation import score_files
 from doppio.settings import build_settings
 
 

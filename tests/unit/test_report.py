@@ -13,16 +13,13 @@ from scored_runs import report, scored_run
 from support import EN_DE, ROOT, run, toy_pair
 
 from doppio.errors import DoppioError
-from doppio.files import write_json
 from doppio.layout import DataFolder, ExperimentFolder
-from doppio.recipe import options
-from doppio.report import repeating
 from doppio.report.charts import training_charts
 from doppio.report.lengths import length_of, ranges_for
 from doppio.report.page import render_page
-from doppio.report.results import SCORES_FORMAT, Results
+from doppio.report.results import Results
+from doppio.saved_options import write_options
 from doppio.schema import AS_IN_FORMAT_1
-from doppio.score import translation
 from doppio.settings import load_settings, parse_overrides
 
 ONE = [("The dog has seen it.", "Der Hund hat es gesehen.", "Der Hund hat es gesehen.")]
@@ -196,7 +193,7 @@ def test_the_command_gives_back_the_saved_options(tmp_path):
     saved = {"src": "en", "tgt": "de", "config": "c.yaml", "data": "a&b (1)'$x/<b>", "nj": 3}
     saved |= {"train": ["$(echo a)", "שלום b"], "dev": [], "num_gpus": 0, "num_workers": 2}
     saved |= {"reading": {"columns": "2,3", "encoding": "cp1252"}, "set": overrides}
-    write_json(results.experiment.options, options.FORMAT, saved)
+    write_options(results.experiment.options, saved)
     page = render_page(results)
     typed = typed_options(page)
     assert parse_overrides(typed.pop("--set")) == overrides
@@ -241,7 +238,3 @@ def test_the_summary_loads_nothing_heavy_and_reads_only_the_start_of_the_texts(t
     assert "5,000 steps" in output
     assert "translation: Der Hund hat es gesehen." in output
     assert output.endswith("\n0 set()\n")
-
-
-def test_the_formats_read_here_are_those_that_are_written():
-    assert (SCORES_FORMAT, repeating.OPTIONS_FORMAT) == (translation.FORMAT, options.FORMAT)

@@ -110,7 +110,8 @@ COMMANDS += translate_command.COMMANDS
 def _score(args: Namespace) -> None:
     """Print BLEU and chrF, with sacreBLEU's signatures, as JSON."""
     from doppio.files import write_json
-    from doppio.score.translation import FORMAT, score_files
+    from doppio.score import FORMAT
+    from doppio.score.translation import score_files
 
     scores = score_files(args.hyp, args.ref, args.tgt)
     if args.output:

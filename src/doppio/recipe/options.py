@@ -16,12 +16,11 @@ from doppio.corpus.reading import Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
 from doppio.corpus.sources import split_sources
 from doppio.errors import DoppioError
-from doppio.files import read_json, write_json, write_text
+from doppio.files import write_text
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
-from doppio.schema import AS_IN_FORMAT_1
+from doppio.saved_options import read_options, write_options
 from doppio.settings import Settings, load_settings, parse_overrides
 
-FORMAT = 2
 LISTING = Path("local/corpus.yaml")
 _RECIPE_NOTE = ".stamps/recipe"
 _CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads")
@@ -212,14 +211,12 @@ def _default_name(values: Mapping[str, Any], corpus: str) -> str:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    saved = read_json(path, FORMAT) if path.is_file() else {}
+    saved = read_options(path)
     if unknown := saved.keys() - {each.name for each in fields(Options)}:
         raise DoppioError(f"{path} has an unknown key, {min(unknown)!r}. Remove it there.")
-    if saved and "reading" not in saved:  # format 1, whose stages must give what they gave
-        saved |= {"reading": {}, "set": AS_IN_FORMAT_1 | saved.get("set", {})}
     return saved
 
 
 def _save(path: Path, values: dict[str, Any]) -> None:
     if _load(path) != values:  # a shared data folder may be read-only
-        write_json(path, FORMAT, values)
+        write_options(path, values)

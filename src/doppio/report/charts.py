@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from doppio.report.metrics_file import Report
+from doppio.metrics_file import Report
 
 _MOST_POINTS = 400  # of a curve; more would add only bytes
 _MOST_DOTS = 40

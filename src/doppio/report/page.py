@@ -9,11 +9,11 @@ import jinja2
 
 from doppio.jobs.stamps import stage_seconds
 from doppio.lines import printable
+from doppio.metrics_file import read_reports
 from doppio.prepare.cleaning_report import CleaningReport
 from doppio.progress import duration
 from doppio.report import bootstrap, repeating
 from doppio.report.charts import round_ticks, training_charts
-from doppio.report.metrics_file import read_reports
 from doppio.report.results import Results
 
 _LONGEST_TEXT = 600  # characters of one sentence

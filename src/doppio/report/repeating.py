@@ -8,18 +8,17 @@ import shlex
 from importlib import metadata
 from typing import Any
 
-from doppio.files import read_json
 from doppio.layout import ExperimentFolder
-from doppio.schema import AS_IN_FORMAT_1
+from doppio.saved_options import read_options
 from doppio.version import __version__
 
-OPTIONS_FORMAT = 2  # that of recipe.options, which is on this floor and cannot be imported
 _LEFT_UNSAID = {"num_gpus": 0, "num_workers": 1, "downloads": "downloads"}
 _ORDER = ["src", "tgt", "train", "dev", "test", "format", "columns", "encoding", "config", "set"]
 _ORDER += ["data", "dir"]
 _PACKAGES = {
     "TensorFlow": ("tensorflow", "tensorflow-cpu"),
     "Keras": ("keras",),
+    "CTranslate2": ("ctranslate2",),
     "numpy": ("numpy",),
     "sacremoses": ("sacremoses",),
     "subword-nmt": ("subword-nmt",),
@@ -29,12 +28,9 @@ _PACKAGES = {
 
 def saved_options(experiment: ExperimentFolder) -> dict[str, Any]:
     """Empty where the steps were run by hand."""
-    if not experiment.options.is_file():
+    if not (saved := read_options(experiment.options)):
         return {}
-    saved = read_json(experiment.options, OPTIONS_FORMAT)
-    if "reading" not in saved:  # format 1, whose defaults were others
-        saved["set"] = AS_IN_FORMAT_1 | saved.get("set", {})
-    reading: dict[str, str] = saved.pop("reading", {})
+    reading: dict[str, str] = saved.pop("reading")
     return saved | reading | {"dir": str(experiment.path)}
 
 

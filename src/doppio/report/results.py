@@ -16,14 +16,13 @@ from doppio.errors import DoppioError
 from doppio.files import read_json
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.lines import printable, read_lines
-from doppio.report.metrics_file import Report, last_report
+from doppio.metrics_file import Report, last_report
+from doppio.score import FORMAT
 from doppio.settings import Settings
 from doppio.version import __version__
 
 if TYPE_CHECKING:
     from doppio.report.analysis import Analysis
-
-SCORES_FORMAT = 1  # that of score.translation, which would load sacreBLEU
 
 
 class Example(NamedTuple):
@@ -54,7 +53,7 @@ class Results:
                 f"{experiment.scores} does not exist, so there is nothing to report. "
                 "Run stage 8 (steps/score_experiment.sh) first."
             )
-        scores = read_json(experiment.scores, SCORES_FORMAT)
+        scores = read_json(experiment.scores, FORMAT)
         return cls(data, experiment, languages, settings, scores, last_report(experiment.metrics))
 
     @property

@@ -1,1 +1,3 @@
 """Metrics."""
+
+FORMAT = 1  # of scores.json; here, since reading it needs no sacreBLEU

@@ -18,8 +18,6 @@ from doppio.score.engine_note import engine_of
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
-
 
 def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> dict[str, Any]:
     """The content of scores.json."""

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import logging
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 from doppio.files import append_text, json_line, write_text
 from doppio.layout import ExperimentFolder
+from doppio.metrics_file import read_entries
 from doppio.progress import Progress
 from doppio.train.events import Events
 from doppio.train.state import State
@@ -26,7 +23,7 @@ class Metrics:
         self._path, self._examples_per_epoch = experiment.metrics, examples_per_epoch
         self._since_report, self._recent = _Sums(), _Sums()
         self._progress = Progress()
-        entries = [entry for entry in _read(self._path) if entry["step"] <= start.step]
+        entries = [entry for entry in read_entries(self._path) if entry["step"] <= start.step]
         write_text(self._path, "".join(map(json_line, entries)))
         self._dev_bleu = next((e["dev_bleu"] for e in reversed(entries) if "dev_bleu" in e), None)
         self._events = Events(experiment.path / "tensorboard", entries)
@@ -77,11 +74,3 @@ class _Sums:
     @property
     def speed(self) -> float:
         return self.tokens / self._seconds
-
-
-def _read(path: Path) -> list[dict[str, Any]]:
-    entries = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
-        with contextlib.suppress(ValueError):  # a kill or a full disk can tear the last line
-            entries.append(json.loads(line))
-    return entries

@@ -70,7 +70,9 @@ class Ct2Search:
                 found[row] = candidates
         return [self._best(*each, alpha) for each in zip(sources, found, strict=True)]
 
-    def _search(self, sources: list[list[str]], limit: int, beam: int, alpha: float) -> list[list[_Candidate]]:
+    def _search(
+        self, sources: list[list[str]], limit: int, beam: int, alpha: float
+    ) -> list[list[_Candidate]]:
         ended = math.ceil(beam * _PATIENCE) if beam > 1 else 1
         # Its own penalty, length ** power, only picks among too many endings. This one is like ours
         # around 15 tokens. With 0, it would stop by another rule.

@@ -6,15 +6,21 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 Report = dict[str, float]
 _TAIL_BYTES = 1 << 16
 
 
-def read_reports(path: Path) -> Iterator[Report]:
+def read_entries(path: Path) -> Iterator[dict[str, Any]]:
+    """Each whole line, as it was written."""
     if path.is_file():
         with path.open("rb") as stream:
             yield from _parse(stream)
+
+
+def read_reports(path: Path) -> Iterator[Report]:
+    return map(_finite, read_entries(path))
 
 
 def last_report(path: Path) -> Report:
@@ -23,15 +29,18 @@ def last_report(path: Path) -> Report:
         return {}
     with path.open("rb") as stream:
         stream.seek(max(0, path.stat().st_size - _TAIL_BYTES))
-        return next(_parse(reversed(stream.readlines())), {})
+        return _finite(next(_parse(reversed(stream.readlines())), {}))
 
 
-def _parse(lines: Iterable[bytes]) -> Iterator[Report]:
+def _parse(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     for line in lines:
         try:
-            values = json.loads(line).items()
-        except (ValueError, AttributeError):
+            entry = json.loads(line)
+        except ValueError:
             continue
-        report = {k: v for k, v in values if isinstance(v, int | float) and math.isfinite(v)}
-        if "step" in report:
-            yield report
+        if isinstance(entry, dict) and "step" in _finite(entry):
+            yield entry
+
+
+def _finite(entry: dict[str, Any]) -> Report:
+    return {k: v for k, v in entry.items() if isinstance(v, int | float) and math.isfinite(v)}
