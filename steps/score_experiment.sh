@@ -12,17 +12,7 @@ config=conf/demo.yaml  # the settings that the experiment ran with
 
 . utils/step.sh
 (($# == 2)) || usage
-data=$1 dir=$2 decoded=$2/decode_test
+dir=$2
 
-test=$data/test
-[[ ! -d $decoded/set ]] || test=$decoded/set  # from steps/decode_corpus.sh
-references=(--ref "$test/text.$tgt")
-for ((n = 2; ; n++)); do
-  [[ -f $test/ref$n.$tgt ]] || break
-  references+=(--ref "$test/ref$n.$tgt")
-done
-
-launch "$decoded/log/score.log" doppio score "${references[@]}" --tgt "$tgt" \
-  --output "$decoded/scores.json" "$decoded/hyp.txt"
-launch "$decoded/log/score_report.log" \
-  doppio report --src "$src" --tgt "$tgt" --config "$config" "$data" "$dir"
+launch "$dir/decode_test/log/score.log" \
+  doppio report --score true --src "$src" --tgt "$tgt" --config "$config" "$@"

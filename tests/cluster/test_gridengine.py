@@ -30,7 +30,7 @@ class TestGridEngine(SchedulerBehaviour):
         steps = [json.loads(line)["step"] for line in lines_of(checkout / "e/metrics.jsonl")]
         assert steps == sorted(set(steps))
         ran = set(accounted()[before:])
-        on_cpus = "download import tokenize bpe_learn bpe_apply shard export score score_report"
+        on_cpus = "download import tokenize bpe_learn bpe_apply shard export score"
         expected = {("CPU_QUEUE", name) for name in on_cpus.split()}
         assert ran == expected | {("GPU_QUEUE", "train"), ("GPU_QUEUE", "decode")}
 

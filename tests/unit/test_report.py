@@ -238,3 +238,15 @@ def test_the_summary_loads_nothing_heavy_and_reads_only_the_start_of_the_texts(t
     assert "5,000 steps" in output
     assert "translation: Der Hund hat es gesehen." in output
     assert output.endswith("\n0 set()\n")
+
+
+@pytest.mark.parametrize("lines", [0, 1, 150])
+def test_scoring_with_the_analysis_writes_what_doppio_score_writes(tmp_path, lines):
+    rng = random.Random(0)
+    rows = [(*toy_pair(rng), toy_pair(rng)[1], toy_pair(rng)[1]) for _ in range(lines)]
+    first = scored_run(tmp_path, rows)
+    expected = first.experiment.scores.read_text()
+    first.experiment.scores.unlink()
+    again = Results.score(first.data, first.experiment, first.languages, first.settings)
+    assert first.experiment.scores.read_text() == expected
+    assert again.as_text() == first.as_text()

@@ -230,13 +230,24 @@ def _decode(args: Namespace) -> None:
     translate_part(args.model, args.split, output, args.part, decoding, wanted)
 
 
-@command(COMMANDS, "report", f"{_SOME} data/news exp/news", SRC, TGT, CONFIG, DATA, EXPERIMENT)
+@command(
+    COMMANDS,
+    "report",
+    f"{_SOME} data/news exp/news",
+    SRC,
+    TGT,
+    CONFIG,
+    argument("--score", "write scores.json first (default: false)", choices=["true", "false"]),
+    DATA,
+    EXPERIMENT,
+)
 def _report(args: Namespace) -> None:
     """Write RESULTS and report.html for a scored experiment."""
     from doppio.files import write_text
     from doppio.report.page import render_page
     from doppio.report.results import Results
 
-    results = Results.gather(args.data, args.dir, Languages(args.src, args.tgt), settings_of(args))
+    gather = Results.score if args.score == "true" else Results.gather
+    results = gather(args.data, args.dir, Languages(args.src, args.tgt), settings_of(args))
     write_text(args.dir.results, results.as_text())
     write_text(args.dir.report, render_page(results))

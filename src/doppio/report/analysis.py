@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ from doppio.progress import tracked
 from doppio.report import bootstrap
 from doppio.report.bootstrap import Counts, Estimate
 from doppio.report.lengths import Range, length_of, ranges_for
-from doppio.score.translation import bleu_for
+from doppio.score.translation import bleu_for, score_files, scores_of
 
 _LINES_AT_ONCE = 64  # under 100, or sacreBLEU's warning of tokenised text would repeat
 _SHOWN = 5  # of the best lines, the typical ones and the worst
@@ -53,6 +54,7 @@ class Analysis:
     length_unit: str
     by_length: list[LengthGroup]
     examples: dict[str, list[ScoredLine]]  # "best", "typical" and "worst"
+    scores: Callable[[], dict[str, Any]]  # the content of scores.json, with no more counting
 
 
 def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analysis:
@@ -71,8 +73,9 @@ def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analys
             identities.append(hash(source))
             tallies[_kind(source, translation, right)] += 1
     if not sizes:
+        scores = partial(score_files, hypotheses, files[2:], languages.tgt)
         nothing = Estimate(0.0, None)
-        return Analysis(nothing, nothing, len(files) - 2, tallies, "words", [], {})
+        return Analysis(nothing, nothing, len(files) - 2, tallies, "words", [], {}, scores)
 
     bleu_counts, chrf_counts = np.concatenate(bleu_parts), np.concatenate(chrf_parts)
     words, unspaced, characters = np.array(sizes).T
@@ -85,6 +88,7 @@ def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analys
         for index, (source, translation, *references) in enumerate(_rows(files))
         if index in wanted
     }
+    results = bootstrap.result(bleu, bleu_counts.sum(0)), bootstrap.result(chrf, chrf_counts.sum(0))
     return Analysis(
         bootstrap.estimate(bleu, bleu_counts),
         bootstrap.estimate(chrf, chrf_counts),
@@ -93,6 +97,7 @@ def analyse(test: SplitFolder, hypotheses: Path, languages: Languages) -> Analys
         "characters" if unspaced.sum() > words.sum() else "words",
         list(_by_length(bleu, bleu_counts, lengths)),
         {name: [shown[index] for index in indices] for name, indices in chosen.items() if indices},
+        partial(scores_of, hypotheses, len(sizes), languages.tgt, (bleu, chrf), results),
     )
 
 

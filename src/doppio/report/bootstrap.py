@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,8 +41,12 @@ def count(metric: Metric, hypotheses: Sequence[str], references: Sequence[Sequen
     return np.array(metric._extract_corpus_statistics(hypotheses, references), np.float64)
 
 
+def result(metric: Metric, totals: NDArray[np.float64]) -> Any:
+    return metric._compute_score_from_stats(totals.tolist())
+
+
 def score(metric: Metric, totals: NDArray[np.float64]) -> float:
-    return float(metric._compute_score_from_stats(totals.tolist()).score)
+    return float(result(metric, totals).score)
 
 
 def estimate(metric: Metric, counts: Counts) -> Estimate:

@@ -6,14 +6,14 @@ the ends of files and import nothing heavy; `analysis` does the slow work, when 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
-from doppio.files import read_json
+from doppio.files import read_json, write_json
 from doppio.layout import DataFolder, ExperimentFolder
 from doppio.lines import printable, read_lines
 from doppio.metrics_file import Report, last_report
@@ -39,6 +39,7 @@ class Results:
     settings: Settings
     scores: dict[str, Any]
     last_report: Report
+    analysed: Analysis | None = None
 
     @classmethod
     def gather(
@@ -56,6 +57,21 @@ class Results:
         scores = read_json(experiment.scores, FORMAT)
         return cls(data, experiment, languages, settings, scores, last_report(experiment.metrics))
 
+    @classmethod
+    def score(
+        cls,
+        data: DataFolder,
+        experiment: ExperimentFolder,
+        languages: Languages,
+        settings: Settings,
+    ) -> Results:
+        """Write scores.json first, from the same counts as the analysis."""
+        from doppio.report.analysis import analyse
+
+        analysis = analyse(experiment.test_set(data), experiment.hypotheses, languages)
+        write_json(experiment.scores, FORMAT, analysis.scores())
+        return replace(cls.gather(data, experiment, languages, settings), analysed=analysis)
+
     @property
     def name(self) -> str:
         return self.experiment.path.resolve().name
@@ -65,7 +81,7 @@ class Results:
         from doppio.report.analysis import analyse
 
         test = self.experiment.test_set(self.data)
-        analysis = analyse(test, self.experiment.hypotheses, self.languages)
+        analysis = self.analysed or analyse(test, self.experiment.hypotheses, self.languages)
         found = {"bleu": analysis.bleu.score, "chrf": analysis.chrf.score}
         for metric, score in found.items():
             if abs(score - self.scores[metric]) > 0.001:
@@ -90,6 +106,8 @@ class Results:
             "chrF signature": self.scores["chrf_signature"],
             "search": f"beam {self.settings.decoding.beam}, alpha {self.settings.decoding.alpha}",
         }
+        if engine := self.scores.get("engine"):
+            facts["engine"] = ", ".join([engine, *self.scores["engine_options"]])
         if last := self.last_report:
             facts["training"] = (
                 f"{last['step']:,} steps, {last['epoch']:.1f} epochs, "

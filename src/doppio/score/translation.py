@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.base import Score
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
 from doppio.corpus.alignment import unequal_lengths
@@ -29,20 +30,32 @@ def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> 
     # sacreBLEU refuses a corpus of no lines.
     corpus = lines or [""], [stream or [""] for stream in streams]
     bleu, chrf = bleu_for(language), CHRF()
+    results = bleu.corpus_score(*corpus), chrf.corpus_score(*corpus)
+    return scores_of(hypotheses, len(lines), language, (bleu, chrf), results)
+
+
+def scores_of(
+    hypotheses: Path,
+    lines: int,
+    language: str,
+    metrics: tuple[BLEU, CHRF],
+    results: tuple[BLEUScore, Score],
+) -> dict[str, Any]:
+    """The content of scores.json, from metrics that have seen the references."""
+    (bleu, chrf), (result, chrf_result) = metrics, results
     if bleu.tokenizer_signature == "char":
         log.warning(
             "BLEU is counted by character. For sacreBLEU's usual tokeniser: "
             "pip install 'sacrebleu[%s]'",
             canonical(language),
         )
-    result = bleu.corpus_score(*corpus)
     return {
         "bleu": round(result.score, 4),
-        "chrf": round(chrf.corpus_score(*corpus).score, 4),
+        "chrf": round(chrf_result.score, 4),
         "signature": str(bleu.get_signature()),
         "chrf_signature": str(chrf.get_signature()),
         "length_ratio": round(result.ratio, 4),
-        "lines": len(lines),
+        "lines": lines,
         **engine_of(hypotheses),
     }
 
