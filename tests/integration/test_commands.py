@@ -26,7 +26,7 @@ def test_every_script_has_help_with_an_example(script):
     assert "example: " in output
 
 
-@pytest.mark.parametrize("script", ["importing", "kills", "lower_step"])
+@pytest.mark.parametrize("script", ["importing", "kills", "lower_step", "translating"])
 def test_a_benchmark_still_starts(script):
     assert "example: " in run(sys.executable, ROOT / f"benchmarks/{script}.py", "--help")
 

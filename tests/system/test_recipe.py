@@ -162,7 +162,8 @@ def test_a_new_test_set_redoes_only_decoding_and_leaves_the_data_alone(checkout,
 
 
 def test_the_model_folder_names_no_path(checkout, model):
-    assert not any(os.fsencode(checkout) in path.read_bytes() for path in model.iterdir())
+    files = [path for path in model.rglob("*") if path.is_file()]
+    assert not any(os.fsencode(checkout) in path.read_bytes() for path in files)
 
 
 def test_a_rerun_does_nothing_even_in_a_copy_without_the_corpus(checkout, output, tmp_path):
