@@ -26,6 +26,7 @@ set=          # key=value,key=value to override the preset; see docs/settings.md
 data=         # the data folder (data/CORPUS_SRC-TGT_PRESET)
 dir=          # the experiment folder (exp/CORPUS_SRC-TGT_PRESET)
 downloads=    # where the corpus goes; files already there are checked and used (downloads)
+sources=      # a table of addresses and checksums to use in place of the recipe's; see docs/wmt.md
 
 . "$(dirname "${BASH_SOURCE[0]}")/utils/recipe.sh"
 
@@ -33,7 +34,7 @@ languages=(--src "$src" --tgt "$tgt")
 preset=(--config "$dir/settings.yaml")  # the preset with --set applied
 
 stage 0 download steps/download_corpus.sh --cmd "$train_cmd" "${languages[@]}" \
-  local/corpus.yaml "$downloads" "$data/log"
+  --sources "$sources" local/corpus.yaml "$downloads" "$data/log"
 
 stage 1 import steps/import_corpus.sh --cmd "$train_cmd" "${languages[@]}" "${preset[@]}" \
   --format "$format" --columns "$columns" --encoding "$encoding" \

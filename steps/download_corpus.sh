@@ -8,9 +8,11 @@ set -euo pipefail
 cmd=run.pl  # the launcher
 src=en      # source language
 tgt=de      # target language
+sources=    # a table of addresses and checksums (the listing's own)
 
 . utils/step.sh
 (($# == 3)) || usage
 listing=$1 downloads=$2 logs=$3
 
-launch "$logs/download.log" doppio download --src "$src" --tgt "$tgt" "$listing" "$downloads"
+launch "$logs/download.log" doppio download --src "$src" --tgt "$tgt" --sources="$sources" \
+  "$listing" "$downloads"

@@ -8,17 +8,18 @@ read_help "${BASH_SOURCE[1]}"
 
 # A recipe's own run.sh need not offer these. One without dry_run takes no late test set either.
 _scripts=${dry_run+2}
-: "${dry_run=false}" "${format=}" "${columns=}" "${encoding=}"
+: "${dry_run=false}" "${format=}" "${columns=}" "${encoding=}" "${sources=}"
 
 # The parser keeps only an option's last value, but these add up. The leading comma also tells
 # `--dev ""`, which forgets a saved dev set, from no --dev at all.
-_set='' _train='' _dev='' _test='' _preset='' _previous=''
+_set='' _train='' _dev='' _test='' _sources='' _preset='' _previous=''
 for _argument in ${1+"$@"}; do
   case $_previous:$_argument in
     --set:*) _set+=,$_argument ;;
     --train:*) _train+=,$_argument ;;
     --dev:*) _dev+=,$_argument ;;
     --test:*) _test+=,$_argument ;;
+    --sources:*) _sources=,$_argument ;;
     --config:*.yaml | --config:*.yml) _preset=$_argument ;;
   esac
   _previous=$_argument
@@ -57,7 +58,7 @@ _assignments=$(
     --train="${_train:-$train}" --dev="${_dev:-$dev}" --test="${_test:-$test}" \
     --format="$format" --columns="$columns" --encoding="$encoding" \
     --config="${_preset:-$config}" --set="${_set:-$set}" --data="$data" --dir="$dir" \
-    --downloads="$downloads" --default-src="${default_src:-en}" \
+    --downloads="$downloads" --sources="${_sources:-$sources}" --default-src="${default_src:-en}" \
     --default-tgt="${default_tgt:-de}" --default-config="${default_config:-conf/demo.yaml}" \
     local/corpus.yaml
 )

@@ -52,3 +52,12 @@ def test_init_makes_the_multi30k_recipe(bin_folder, tmp_path):
     output = run("./run.sh", "--downloads", tmp_path, cwd=tmp_path / "work", status=1)
     assert "exp/multi30k_en-de_tiny" in output
     assert "train.en.gz is not the expected file" in output
+
+
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_init_makes_the_wmt_recipes(bin_folder, tmp_path, language):
+    run(bin_folder / "doppio", "init", tmp_path, "--recipe", f"wmt_en{language}")
+    (tmp_path / "none.tsv").write_text("url\tchecksum\n")
+    output = run("./run.sh", "--sources", "none.tsv", cwd=tmp_path, status=1)
+    assert "none.tsv has no row for training-parallel-" in output
+    assert "No full WMT model" in (tmp_path / "RESULTS").read_text()

@@ -19,7 +19,7 @@ from doppio.locks import in_use, take
 COMMANDS: list[Command] = []
 
 _TYPED = ["src", "tgt", "train", "dev", "test", "config", "set", "data", "dir", "downloads"]
-_TYPED += ["nj", "num_gpus", "num_workers", "format", "columns", "encoding"]
+_TYPED += ["nj", "num_gpus", "num_workers", "format", "columns", "encoding", "sources"]
 _DEFAULTS = {"src": "en", "tgt": "de", "config": "conf/demo.yaml"}
 _CALLER = argument("--caller", "the folder that run.sh was called from", type=Path, default=Path())
 

@@ -48,6 +48,7 @@ _SOME = "--config conf/tiny.yaml"
     "--tgt fr local/corpus.yaml downloads",
     SRC,
     TGT,
+    argument("--sources", "a table of addresses and checksums to use instead", default=""),
     argument("listing", "the recipe's list of files", type=Path),
     argument("downloads", "where they go; those already there are only checked", type=Path),
 )
@@ -55,8 +56,10 @@ def _download(args: Namespace) -> None:
     """Fetch a recipe's files and check them."""
     from doppio.corpus.fetch.download import fetch
     from doppio.corpus.fetch.listing import CorpusListing
+    from doppio.corpus.fetch.source_table import with_sources
 
-    for file in CorpusListing.load(args.listing).downloads_for(Languages(args.src, args.tgt)):
+    files = CorpusListing.load(args.listing).downloads_for(Languages(args.src, args.tgt))
+    for file in with_sources(files, Path(args.sources)) if args.sources else files:
         fetch(file, args.downloads)
 
 

@@ -138,13 +138,14 @@ def _read_archive(
     if depth == _DEEPEST_ARCHIVE:
         raise DoppioError(f"{file} is an archive inside {depth} others. Unpack them first.")
     languages, asked = reading.languages, source.inside or file.name
+    prefixes = [asked, *(side.prefix for side in [side_of(asked, languages)] if side)]
 
     def is_wanted(name: PurePath) -> bool:
         side = side_of(name, languages)
         if side and side.is_plain and not may_hold_pairs(name, languages):
-            return name == asked or (
-                could_be_side(side, languages) and name.is_relative_to(asked.parent)
-            )
+            # The other pairs in one of WMT's archives would take gigabytes.
+            is_asked = side.prefix in prefixes or name.is_relative_to(asked)
+            return name == asked or (could_be_side(side, languages) and is_asked)
         return name.is_relative_to(asked.parent)
 
     members = zip_members(file) if kind == "zip" else tar_members(file, is_wanted, reading.scratch)

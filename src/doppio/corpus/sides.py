@@ -114,6 +114,10 @@ def could_be_side(side: Side, languages: Languages) -> bool:
     return side.tag.lower() in _GENERIC or any(closeness(side.tag, code) for code in codes)
 
 
+def _is_sgml(side: Side) -> bool:
+    return plain_name(side.name).endswith((".sgm", ".sgml"))
+
+
 def _sort_out(prefix: PurePath, sides: list[Side], languages: Languages) -> Sides:
     chosen: list[list[Side]] = []
     for index, (code, other) in enumerate(
@@ -126,5 +130,9 @@ def _sort_out(prefix: PurePath, sides: list[Side], languages: Languages) -> Side
         found = [side for side in sides if side.tag in wanted]
         # news.de wins over news.de.xml, in which OPUS keeps something else.
         chosen.append([side for side in found if side.is_plain] or found)
+    # WMT's dev archive has each set twice: as P.en and P.de, and as SGML.
+    lines = [[side for side in found if not _is_sgml(side)] for found in chosen]
+    if all(lines):
+        chosen = lines
     others = [side for side in sides if side.is_plain and not could_be_side(side, languages)]
     return Sides(prefix, chosen[0], chosen[1], others)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from doppio.compression import plain_name
+from doppio.corpus.fetch.listing import CorpusListing
+from doppio.corpus.fetch.source_table import with_sources
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
@@ -19,11 +21,12 @@ from doppio.errors import DoppioError
 from doppio.files import write_text
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
 from doppio.saved_options import read_options, write_options
-from doppio.settings import Settings, load_settings, parse_overrides
+from doppio.settings import Settings, load_settings, parse_overrides, read_yaml
 
 LISTING = Path("local/corpus.yaml")
 _RECIPE_NOTE = ".stamps/recipe"
-_CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads")
+_IF_GIVEN = ("sources", "checksums")  # so that other folders' files stay as they were
+_CORPUS_OPTIONS = ("src", "tgt", *SPLITS, "reading", "downloads", *_IF_GIVEN)
 _LEAST_COUNTS = {"nj": 1, "num_gpus": 0, "num_workers": 1}
 READING = ("format", "columns", "encoding")
 _GENERIC_NAMES = ("train", "text", "corpus", "data")
@@ -42,6 +45,8 @@ class Options:
     num_gpus: int = 0
     num_workers: int = 1
     downloads: str = "downloads"
+    sources: str = ""
+    checksums: dict[str, str] = field(default_factory=dict)  # what `sources` said, should it move
     train: list[str] = field(default_factory=list)
     dev: list[str] = field(default_factory=list)
     test: list[str] = field(default_factory=list)
@@ -67,11 +72,21 @@ class Options:
     def experiment(self) -> ExperimentFolder:
         return ExperimentFolder(Path(self.dir))
 
-    def load_settings(self) -> Settings:
+    def load_settings(self, of_recipe: Mapping[str, Any]) -> Settings:
         preset = Path(self.config)
         if not preset.exists() and self.experiment.settings.exists():
             preset = self.experiment.settings  # the experiment has outlived its preset
-        return load_settings(preset, self.set)
+        in_preset = read_yaml(preset)[0] if of_recipe else {}
+        unset = {key: value for key, value in of_recipe.items() if key not in in_preset}
+        return load_settings(preset, unset | self.set)
+
+    def with_table_read(self, listing: CorpusListing) -> Options:
+        if self.train or not self.sources:
+            return replace(self, checksums={})
+        if self.checksums and not Path(self.sources).exists():
+            return self
+        files = with_sources(listing.downloads_for(self.languages), Path(self.sources))
+        return replace(self, checksums={file.name: file.checksum or "" for file in files})
 
     def changes_corpus(self) -> bool:
         """Whether it names other data than the experiment's last run did."""
@@ -158,6 +173,14 @@ def _parse(typed: Mapping[str, str], caller: Path) -> dict[str, Any]:
             given[key] = [_from_recipe(path, caller) for path in paths]
         elif key in ("data", "dir", "downloads"):
             given[key] = _from_recipe(Path(value), caller)
+        elif key == "sources":
+            name = value.removeprefix(",")  # "" forgets it
+            if name and not (caller / name).is_file():
+                raise DoppioError(
+                    f"--sources {name} is not a file. Give a table of addresses and checksums; "
+                    "docs/wmt.md describes it."
+                )
+            given[key] = name and _from_recipe(Path(name), caller)
         elif key == "config" and value.endswith((".yaml", ".yml")):
             places = [place for place in (caller, Path.cwd()) if (place / value).is_file()]
             if not places:
@@ -218,5 +241,6 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _save(path: Path, values: dict[str, Any]) -> None:
+    values = {key: value for key, value in values.items() if value or key not in _IF_GIVEN}
     if _load(path) != values:  # a shared data folder may be read-only
         write_options(path, values)

@@ -115,17 +115,18 @@ class Plan:
             "train": options.train,
             "dev": options.dev,
             "test": options.late_test or options.test,
+            "sources": [options.sources],
         }
         values |= {
             "set": ",".join(f"{key}={value}" for key, value in options.set.items()),
-            "own_data": "".join(f" --{s} {','.join(v)}" for s, v in named.items() if v),
+            "own_data": "".join(f" --{s} {','.join(v)}" for s, v in named.items() if any(v)),
             "late_test": ",".join(options.late_test),
             "plan": json.dumps(plan),
             "plan_in_words": self.in_words(),
             "settled": "".join(f"[{n} {survey.stages[n].name}]" for n in settled),
             "unselected": "".join(f"[{n} {survey.stages[n].name}]" for n in unselected),
         }
-        del values["reading"], values["late_reading"]
+        del values["reading"], values["late_reading"], values["checksums"]
         return "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
 
     def _sources(self, split: str) -> list[str]:

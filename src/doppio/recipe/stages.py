@@ -19,6 +19,7 @@ LATE_TEST, _TEST_SET = "late_test", "test set"
 Files = dict[str, Path]  # by label
 _MOST_REFERENCES = 50
 _OF_THE_DATA = "the data folder's"
+_FIRST_SEEN = "the first checksum seen"
 _READ_BY_STAGE_3 = ("max_length", "split_cjk", "max_dropped")
 
 
@@ -72,11 +73,13 @@ def describe_stages(
         )
 
     wanted = listing.downloads_for(languages)
-    checksums = {file.name: file.checksum or str(file.url) for file in wanted}
+    checksums = {f.name: options.checksums.get(f.name, f.checksum) or _FIRST_SEEN for f in wanted}
     downloads = {file.name: local_copy(file, Path(options.downloads)) for file in wanted}
     reading = {key: options.reading.get(key, "auto") for key in READING}
     origins = {f"{split} set": _origin(split, options, listing, checksums) for split in SPLITS}
     corpus = {label_of(split): own_files[split] for split in SPLITS if split in own_files}
+    if not options.train:  # where no checksum stands in for a download, its content counts
+        corpus |= {name: [downloads[name]] for name in downloads if checksums[name] == _FIRST_SEEN}
     cleaning = flatten(settings.cleaning) | {"drop_empty": settings.importing.drop_empty}
     tokens = in_data(train.token_counts, *(data.split(name).tokens for name in MODEL_SPLITS))
     splitting = {key: cleaning[key] for key in _READ_BY_STAGE_3} | flatten(settings.vocabulary)

@@ -22,7 +22,8 @@ class Survey:
     """Its `options` may differ from those given: a test set that comes too late moves aside."""
 
     def __init__(self, options: Options, listing: CorpusListing) -> None:
-        self.listing, self.settings = listing, options.load_settings()
+        self.listing, self.settings = listing, options.load_settings(listing.settings)
+        options = options.with_table_read(listing)
         self._hashes = {str(Path(root)): hashes_in(root) for root in (options.data, options.dir)}
         in_use = user_of(options.data_folder, options.experiment) is not None
         if options.late_test and not in_use and options.late_reading == options.reading:

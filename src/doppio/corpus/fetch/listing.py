@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -57,6 +57,8 @@ class CorpusListing(BaseModel):
     name: FileName
     files: list[Download]
     pivot: str | None = None  # the language that every pair has on one side
+    pair: tuple[str, str] | None = None  # its only two languages, in either direction
+    settings: dict[str, Any] = {}  # for those that the preset and --set leave alone
     # Sources inside the downloads folder. A set with none is held out of the training data.
     train: list[str] = Field(min_length=1)
     dev: list[str] = []
@@ -75,6 +77,11 @@ class CorpusListing(BaseModel):
         )
 
     def check_pair(self, languages: Languages) -> None:
+        if self.pair and not all(map(languages.includes, self.pair)):
+            raise DoppioError(
+                f"the {self.name} corpus of this recipe has no {languages} pairs: --src and --tgt "
+                f"must be {' and '.join(self.pair)}. For others, give your data with --train."
+            )
         if self.pivot and not languages.includes(self.pivot):
             raise DoppioError(
                 f"the {self.name} corpus has no {languages.src}-{languages.tgt} pairs: --src or "
