@@ -11,9 +11,3 @@ def subtags(code: str) -> list[str]:
 
 def base_language(code: str) -> str:
     return subtags(code)[0]
-
-
-def is_language(tag: str, wanted: str) -> bool:
-    """`de` matches `de`, `de-DE` and `DE_de`; `pt_BR` does not match `pt`."""
-    have, want = subtags(tag), subtags(wanted)
-    return have[: len(want)] == want

@@ -40,8 +40,12 @@ def take(
     process: int,
     doing: str = "",
     waiting: Callable[[str], None] | None = None,
-) -> None:
-    """The lock lasts as long as any process has `descriptor` open, so a shell can hold it."""
+) -> bool:
+    """The lock lasts as long as any process has `descriptor` open, so a shell can hold it.
+
+    Return False where files cannot be locked.
+    """
+    is_locked = True
     try:
         while not any(_got(descriptor, fcntl.LOCK_EX, _PAUSE) for _ in range(_TRIES)):
             if not waiting:
@@ -49,9 +53,11 @@ def take(
             waiting(_name_in(path))
     except OSError as error:
         log.warning("%s cannot be locked (%s); start no second run in it", what, error.strerror)
+        is_locked = False
     os.ftruncate(descriptor, 0)
     name = f"process {process} on {socket.gethostname()}{doing and f', in {doing}'}\n"
     os.write(descriptor, name.encode())
+    return is_locked
 
 
 def in_use(what: Path, name: str) -> DoppioError:

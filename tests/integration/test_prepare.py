@@ -4,11 +4,13 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from support import lines_of, prepare_data, small_settings, write_corpus, write_pairs
+from support import EN_DE, lines_of, prepare_data, small_settings, write_corpus, write_pairs
 
 from doppio.backend import tf
 from doppio.errors import DoppioError
 from doppio.layout import SPLITS
+from doppio.parts import Part
+from doppio.prepare.tokenizing import tokenize_part
 from doppio.records.batches import Batcher, bucket_lengths
 from doppio.records.manifest import Manifest
 from doppio.records.stream import Position
@@ -94,6 +96,17 @@ def test_the_report_counts_each_reason_with_examples_and_one_file_lists_all(tmp_
     for text in (caplog.text, (data.path / "cleaning.txt").read_text()):
         assert "read 205 pairs: kept 180, held out 20, dropped 5" in text
         assert 'a.en:2: "Moscow" | "Москва \\x1b[31m"' in text
+
+
+def test_a_warning_about_edited_text_keeps_the_imports_counts(data, tmp_path):
+    before = json.loads(data.cleaning.read_text())
+    edited = type(data)(shutil.copytree(data.path, tmp_path / "data"))
+    write_pairs(edited.split("dev").path / "text", [("the dog , yes .", "der Hund , ja .")] * 5)
+    for _ in range(2):
+        tokenize_part(edited, EN_DE, small_settings(), Part())
+    after = json.loads(edited.cleaning.read_text())
+    assert after["held_out"] == before["held_out"] > 0
+    assert sum("already tokenised" in warning for warning in after["warnings"]) == 1
 
 
 def test_every_filter_can_be_turned_off(tmp_path):

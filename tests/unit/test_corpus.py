@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import EN_DE, pairs_in, write_pairs
 
+from doppio.corpus import input_file
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 
@@ -203,3 +204,27 @@ def test_message_ids_are_not_silently_taken_for_another_language(tmp_path, caplo
     (tmp_path / "a.po").write_text(CATALOG)
     read(tmp_path / "a.po", Languages("fr", "de"))
     assert "usually English" in caplog.text
+
+
+@pytest.mark.parametrize("charset", ["ISO-8859-1", "nonsense"])
+def test_only_a_catalog_declares_its_encoding_by_content_type(tmp_path, charset):
+    pairs = [("Size", "Größe"), ("A header", f'"Content-Type: text/html; charset={charset}"')]
+    assert pairs_in(write_pairs(tmp_path / "web", pairs)) == pairs
+    (tmp_path / "unnamed").write_bytes(f"# ä\n{CATALOG}".replace("UTF-8", "cp850").encode("cp850"))
+    assert pairs_in(tmp_path / "unnamed") == IN_CATALOG
+
+
+@pytest.mark.parametrize("english", ["en", "eng", "en_GB"])
+def test_any_code_for_english_reverses_a_catalog(tmp_path, english):
+    (tmp_path / "de.po").write_text(CATALOG, encoding="utf-8")
+    assert pairs_in(tmp_path / "de.po", "ger", english) == [pair[::-1] for pair in IN_CATALOG]
+    assert Languages("ger", english).includes("en")
+
+
+@pytest.mark.parametrize(("name", "text"), [("de.po", CATALOG), ("a.txt", "Yes\tJa\nNo\tNein\n")])
+def test_a_file_is_opened_once_to_recognise_it_and_once_to_read(tmp_path, monkeypatch, name, text):
+    opened = []
+    monkeypatch.setattr(input_file, "open_raw", lambda path: opened.append(path) or path.open("rb"))
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert pairs_in(tmp_path / name)
+    assert len(opened) == 2

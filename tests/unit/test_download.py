@@ -405,7 +405,7 @@ def test_without_locks_a_run_keeps_to_itself_and_clears_dead_runs(server, folder
         (folder / name / NAME).touch()
         os.utime(folder / name, (0, 0))
     os.utime(folder / ".fetching-dead" / NAME, (0, time.time() - 7200))
-    monkeypatch.setattr(fcntl, "lockf", no_locks)
+    monkeypatch.setattr(fcntl, "flock", no_locks)
     fetch(entry(server.url), folder)
     assert sent(server) == [None]
     assert sorted(os.listdir(folder)) == [f".{NAME}.part", ".fetching-live", NAME]

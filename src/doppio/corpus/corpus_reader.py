@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 from doppio.corpus.archives import tar_members, zip_members
@@ -65,7 +66,8 @@ def _read_all(
     has_pairs = False
     for source in sources:
         try:
-            pairs = _read_one(source, [files[name] for name in source.files], reading, depth)
+            # Copies, so that the heads which they keep are freed as a folder is read.
+            pairs = _read_one(source, [replace(files[n]) for n in source.files], reading, depth)
             if first := next(pairs, None):
                 has_pairs = True
                 yield first

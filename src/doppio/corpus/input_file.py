@@ -18,9 +18,10 @@ from doppio.corpus.reading import NotACorpusError, Reading
 from doppio.errors import DoppioError
 from doppio.lines import CHUNK_BYTES, decode, read_chunk, split_lines
 
-_DECLARATION = re.compile(
-    rb"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)"""
-    rb'|^(?:msgstr\s*)?"(?:[^"\n]*\\n)?Content-Type:[^"\n]*?charset=([\w.:-]+)',
+_XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""", re.IGNORECASE)
+_PO_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+(?:msgid|msgctxt)\s*"')
+_PO_DECLARATION = re.compile(
+    rb'^(?:msgstr\s*)?"(?:[^"\n]*\\n)?Content-Type:[^"\n]*?charset=([\w.:-]+)',
     re.MULTILINE | re.IGNORECASE,
 )
 
@@ -41,6 +42,7 @@ class InputFile:
     def suffix(self) -> str:
         return PurePath(plain_name(self.name)).suffix.lower()
 
+    @cached_property
     def head(self) -> bytes:
         with self.open() as stream:
             return self._head_of(stream)
@@ -56,7 +58,7 @@ class InputFile:
 
     def first_text(self, reading: Reading) -> str:
         """Enough to recognise the format by. A byte that does not decode is reported later."""
-        head = self.head()
+        head = self.head
         try:
             encoding = reading.charset().choose(head, str(self), quietly=True)
         except DoppioError as error:
@@ -65,7 +67,7 @@ class InputFile:
         return text.replace("\r", "\n") if _ends_lines_with_cr(text) else text
 
     def encoding(self, reading: Reading) -> str:
-        head = self.head()
+        head = self.head
         return self._charset(head, reading).choose(head, str(self), quietly=True)
 
     @contextmanager
@@ -93,8 +95,9 @@ class InputFile:
         return head
 
     def _charset(self, head: bytes, reading: Reading) -> Charset:
-        found = _DECLARATION.search(head)
-        declared = (found[1] or found[2]).decode() if found else ""
+        is_po = self.suffix in (".po", ".pot") or _PO_START.match(head)
+        found = _PO_DECLARATION.search(head) if is_po else _XML_DECLARATION.match(head)
+        declared = found[1].decode() if found else ""
         if declared == "CHARSET" or reading.encoding:  # as a gettext template says
             declared = ""
         if found and declared and not is_encoding(declared):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from doppio.corpus.pairs import Languages
 from doppio.language_codes import subtags
+
+if TYPE_CHECKING:
+    from doppio.corpus.pairs import Languages
 
 _NOT_LANGUAGES = ("src", "tgt", "trg")  # to users, whatever ISO 639 says
 _SAME_LANGUAGE = {"cn": "zh", "jp": "ja", "iw": "he", "in": "id", "nb": "no", "fil": "tl"}
@@ -48,6 +50,11 @@ def closeness(tag: str, wanted: str) -> int:
     if have == want:
         return 3
     return 2 if have[: len(want)] == want else int(want[: len(have)] == have)
+
+
+def is_language(tag: str, wanted: str) -> bool:
+    """`de`, `de-DE` and `ger` are all `de`; `pt` is not `pt_BR`."""
+    return closeness(tag, wanted) > 1
 
 
 def _spelt_out(code: str) -> list[str]:

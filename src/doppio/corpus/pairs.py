@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from doppio.corpus.language_facts import is_language
 from doppio.errors import DoppioError
-from doppio.language_codes import is_language
 
 
 class Pair(NamedTuple):

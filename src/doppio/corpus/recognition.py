@@ -40,7 +40,7 @@ _UNREAD = {
 
 def recognize(file: InputFile, reading: Reading) -> str:
     """One of reading.FORMATS, "zip" or "tar"; or "text", where lines are all there is to see."""
-    head, by_name = file.head(), FORMAT_BY_SUFFIX.get(file.suffix, "")
+    head, by_name = file.head, FORMAT_BY_SUFFIX.get(file.suffix, "")
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         is_office = b"[Content_Types].xml" in head or b"xl/" in head[:100]
         if "xlsx" in (by_name, reading.format * (by_name != "zip")) or (is_office and not by_name):

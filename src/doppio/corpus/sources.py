@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from doppio.compression import SUFFIXES, plain_name
-from doppio.corpus.language_facts import closeness, scripts_of
+from doppio.corpus.language_facts import closeness, is_language, scripts_of
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import NotACorpusError, Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
 from doppio.corpus.sides import Sides, could_be_side, group_sides, side_of
 from doppio.errors import DoppioError
-from doppio.language_codes import is_language
 
 _NEVER_TEXT = re.compile(r"(readme|licen[cs]e|copying|changelog|notice|authors)\b|~\$", re.I)
 _FORMS = (

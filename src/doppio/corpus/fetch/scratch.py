@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import errno
-import fcntl
 import logging
 import os
 import shutil
@@ -11,7 +9,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+
+from doppio.locks import take
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +54,14 @@ def _beside(path: Path, role: str) -> Path:
 def _turn(path: Path) -> Iterator[bool]:
     """Wait until no other run is fetching `path`. Yield False where files cannot be locked."""
     lock = _beside(path, "lock")
+
+    @cache
+    def tell_once(holder: str) -> None:
+        log.info("waiting for another run, which is fetching %s (%s)", path.name, holder)
+
     while True:
         with lock.open("ab") as stream:
-            alone = _take_lock(stream.fileno(), path)
+            alone = take(stream.fileno(), lock, path, os.getpid(), waiting=tell_once)
             # Each holder removes the file, so the one that we waited on may be gone.
             if alone and not _is_named(stream.fileno(), lock):
                 continue
@@ -64,17 +70,6 @@ def _turn(path: Path) -> Iterator[bool]:
             finally:
                 lock.unlink(missing_ok=True)
             return
-
-
-def _take_lock(descriptor: int, path: Path) -> bool:
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno not in (errno.EACCES, errno.EAGAIN):
-            return False
-        log.info("waiting for another run, which is fetching %s", path.name)
-        fcntl.lockf(descriptor, fcntl.LOCK_EX)
-    return True
 
 
 def _is_named(descriptor: int, path: Path) -> bool:
