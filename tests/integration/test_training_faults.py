@@ -42,7 +42,7 @@ def leave_room(disk, size):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def test_a_full_disk_while_writing_shards(data, disk, tmp_path):

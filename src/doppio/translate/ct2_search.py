@@ -152,8 +152,8 @@ class Ct2Search:
             files |= {"vmap.txt": self._shortlist} if self._shortlist else {}
             for name, path in files.items():
                 Path(scratch, name).symlink_to(path.absolute())
-            # A batch for each thread is faster than all threads on one, and gives the same sums
-            # however many there are.
+            # A batch for each thread. Threads that share one wait for each other by spinning, which
+            # is many times slower as soon as another job wants a processor.
             return ctranslate2.Translator(
                 scratch, compute_type=self._kind, inter_threads=self._threads, intra_threads=1
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -100,7 +101,8 @@ class Translator:
         outputs: dict[tuple[int, ...], list[int]] = {}
         progress, work = Progress(), sum(map(len, wanted))
         left = work
-        groups = list(_batches(wanted, batch or _BATCH_SENTENCES))
+        share = math.ceil(len(wanted) / self._batches_at_once)  # so that no thread is left idle
+        groups = list(_batches(wanted, min(batch or _BATCH_SENTENCES, share)))
         for group, found in zip(groups, self._search_all(groups, decoding), strict=True):
             outputs.update({ids: each.ids for ids, each in zip(group, found, strict=True)})
             left -= sum(map(len, group))
