@@ -24,7 +24,9 @@ from doppio.export.model_folder import StoredModel
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 1.5  # ended hypotheses for each place in the beam; chosen on Multi30k's validation set
+# Both chosen on Multi30k's validation set.
+_PATIENCE = 1.5  # ended hypotheses for each place in the beam
+_SHARING_A_SHORTLIST = 32  # sentences; with more, the list grows and saves less
 _BANNED = -1e30
 
 
@@ -73,12 +75,14 @@ class Ct2Search:
     def _search(
         self, sources: list[list[str]], limit: int, beam: int, alpha: float
     ) -> list[list[_Candidate]]:
-        ended = math.ceil(beam * _PATIENCE) if beam > 1 else 1
+        is_exact = self._shortlist is None  # else further endings are not worth their time
+        ended = math.ceil(beam * _PATIENCE) if beam > 1 and is_exact else beam
         # Its own penalty, length ** power, only picks among too many endings. This one is like ours
         # around 15 tokens. With 0, it would stop by another rule.
         power = min(max(0.75 * alpha, 0.01), 4)
         results = self._engine.translate_batch(
             sources,
+            max_batch_size=0 if is_exact else _SHARING_A_SHORTLIST,
             beam_size=beam,
             patience=ended / beam,
             num_hypotheses=ended,
@@ -88,7 +92,7 @@ class Ct2Search:
             # A ban would shift all scores, so a beam's empty hypothesis is dropped afterwards.
             min_decoding_length=int(beam == 1),
             disable_unk=True,
-            use_vmap=self._shortlist is not None,
+            use_vmap=not is_exact,
             return_end_token=True,
             return_scores=True,
         )
