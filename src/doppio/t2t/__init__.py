@@ -1,1 +1,14 @@
-"""Tensor2Tensor's names and formats, over the one engine."""
+"""Tensor2Tensor's names and formats, over the one engine. docs/api.md lists the public names."""
+
+from doppio.registry import register_model
+from doppio.t2t.hparams.sets import hparams_set, register_hparams
+from doppio.t2t.problems import IdProblem, TextProblem, register_problem
+
+__all__ = [
+    "IdProblem",
+    "TextProblem",
+    "hparams_set",
+    "register_hparams",
+    "register_model",
+    "register_problem",
+]

@@ -1,0 +1,57 @@
+"""`doppio convert-t2t`."""
+
+from __future__ import annotations
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from doppio.cli.command import Command, argument, command
+from doppio.errors import DoppioError
+
+COMMANDS: list[Command] = []
+
+
+@command(
+    COMMANDS,
+    "convert-t2t",
+    "--data_dir=data --problem=translate_ende_wmt32k --hparams_set=transformer_base train model",
+    argument("--data_dir", "has the vocabulary (default: the checkpoint's folder)", type=Path),
+    argument("--problem", "as it was trained", default=""),
+    argument("--problems", "the same, as release 1.0 spells it", dest="problem", default=""),
+    argument("--model", "as it was trained (default: transformer)", default=""),
+    argument("--hparams_set", "as it was trained", default=""),
+    argument("--hparams", "as it was trained", default=""),
+    argument("--src", "source language (default: the problem's)", default=""),
+    argument("--tgt", "target language (default: the problem's)", default=""),
+    argument("checkpoint", "an --output_dir, for its newest checkpoint, or one in it", type=Path),
+    argument("out_dir", "the new model folder", type=Path),
+)
+def _convert(args: Namespace) -> None:
+    """Make a model folder for `doppio translate` from a Tensor2Tensor checkpoint.
+
+    It takes those of t2t-trainer here too, which need no flag but --data_dir.
+    """
+    from doppio.plugins import load_plugins
+    from doppio.t2t.converting import convert
+    from doppio.t2t.output_folder import RunRecord
+    from doppio.t2t.run import Request, settle
+
+    if not args.checkpoint.is_dir() and not args.checkpoint.absolute().parent.is_dir():
+        raise DoppioError(f"{args.checkpoint} does not exist. Check the path.")
+    load_plugins()
+    folder = args.checkpoint if args.checkpoint.is_dir() else args.checkpoint.parent
+    is_own = args.checkpoint.suffix == ".safetensors" or RunRecord.load(folder)
+    model = args.model or ("" if is_own else "transformer")
+    request = Request(
+        args.data_dir or folder,
+        folder,
+        args.problem,
+        model,
+        args.hparams_set,
+        args.hparams,
+        checkpoint=args.checkpoint,
+    )
+    run = settle(request, trains=False)
+    step = convert(run, args.out_dir, args.src, args.tgt, not args.checkpoint.is_dir())
+    print(f"The model of step {step} is ready:\n  doppio translate {shlex.quote(str(args.out_dir))}")

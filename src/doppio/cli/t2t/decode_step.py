@@ -1,0 +1,54 @@
+"""The decoding that either command's flags ask for: typed lines, else a file, else the dev set."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+
+from doppio.cli.t2t.flags import Flags
+from doppio.cli.t2t.shared_flags import decode_parts, path_of, warn_unused
+from doppio.models.model import SequenceModel
+from doppio.t2t.decode_files import FileJob, decode_dev_set, decode_file, file_jobs
+from doppio.t2t.decode_options import DecodeOptions
+from doppio.t2t.decoding import Decoder
+from doppio.t2t.interactive import converse
+from doppio.t2t.run import Run
+
+log = logging.getLogger(__name__)
+
+
+class DecodeStep:
+    """Making one checks the files, so that a wrong name is found before any training."""
+
+    def __init__(
+        self, flags: Flags, run: Run, options: DecodeOptions, problem: int, as_in_1_0: bool
+    ) -> None:
+        self._flags, self._run, self._options = flags, run, options
+        self._problem, self._as_in_1_0 = problem, as_in_1_0
+        self._parts, self._output = decode_parts(flags), path_of(flags.decode_to_file)
+        self._jobs: Sequence[FileJob] = []
+        if flags.decode_interactive:
+            warn_unused(flags, ["decode_from_file", "decode_to_file"], "with --decode_interactive")
+        elif source := path_of(flags.decode_from_file):
+            name = "" if as_in_1_0 else f".{run.problems[run.asked[problem]].name}"
+            suffix = f".{run.model}.{run.set_name}{name}.beam{options.beam_size}.alpha{options.alpha}"
+            self._jobs = file_jobs(source, self._output, f"{suffix}.decodes", self._parts)
+
+    def __call__(self, model: SequenceModel, time_stamp: float | None = None) -> None:
+        run, options = self._run, self._options
+        if self._flags.decode_interactive:
+            converse(run, model, options, self._problem)
+            return
+        if self._jobs:
+            task = run.asked[self._problem]
+            decoder = Decoder(run, model, options, task, task)
+            for job in self._jobs:
+                decode_file(decoder, job, options, with_inputs=self._as_in_1_0)
+                if time_stamp is not None and job.output.is_file():
+                    os.utime(job.output, (time_stamp, time_stamp))
+            return
+        for task in run.asked:
+            decoder = Decoder(run, model, options, task, task)
+            for part in self._parts:
+                decode_dev_set(run, decoder, task, options, part, self._output)

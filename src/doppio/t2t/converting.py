@@ -1,0 +1,47 @@
+"""`doppio convert-t2t`: a model folder from a checkpoint and its problem's vocabulary."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from doppio.errors import DoppioError
+from doppio.export.model_folder import DESCRIPTION, ModelFolder
+from doppio.schema import DecodeSettings
+from doppio.t2t.decode_options import DecodeOptions
+from doppio.t2t.run import Run
+from doppio.text.lang import Lang
+from doppio.text.t2t_bytes import ByteEncoder
+from doppio.text.t2t_subwords import SubwordEncoder
+
+_EXTRA_LENGTH = {"1.0": 50, "1.15": 100}  # each release's default
+_LONGEST_INPUT = 1024
+
+
+def convert(run: Run, folder: Path, src: str, tgt: str, takes_original: bool) -> int:
+    """Return the checkpoint's step."""
+    if len(run.problems) > 1:
+        raise DoppioError("a model folder holds one problem, and this model has several. Use t2t-decoder.")
+    opened, problem = run.problems[0], run.engine_problems[0]
+    source, target = opened.input_encoder, opened.target_encoder
+    kinds = SubwordEncoder, ByteEncoder
+    if not (isinstance(source, kinds) and isinstance(target, kinds)):
+        raise DoppioError(
+            f"{opened.name} does not map raw text to text, by subwords or characters, as a model "
+            "folder must. Use t2t-decoder."
+        )
+    src, tgt = src or opened.source_language or "", tgt or opened.target_language or ""
+    if not (src and tgt):
+        raise DoppioError(f"the name {opened.name} does not tell its languages. Give --src and --tgt.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        what = "a model already" if (folder / DESCRIPTION).exists() else "other files"
+        raise DoppioError(f"{folder} holds {what}. Name a new or empty folder.")
+
+    from doppio.t2t.loading import load_model
+
+    loaded, usual = load_model(run, takes_original), DecodeOptions()
+    longest = min(run.hparams.max_length or _LONGEST_INPUT, _LONGEST_INPUT)
+    lang = Lang.of_t2t(src, tgt, source, target, longest, _EXTRA_LENGTH[run.hparams.release])
+    weights = {name: weight.numpy() for name, weight in loaded.model.named_weights().items()}
+    decoding = DecodeSettings(beam=usual.beam_size, alpha=usual.alpha)
+    ModelFolder(problem, run.body, decoding, lang, weights, [loaded.step]).save(folder)
+    return loaded.step

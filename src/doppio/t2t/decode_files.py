@@ -1,0 +1,147 @@
+"""Decodes or scores a file or the dev set, into the original's files."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+from doppio.errors import DoppioError
+from doppio.files import atomic_text
+from doppio.lines import one_line, printable, read_lines
+from doppio.parts import Part
+from doppio.t2t.batches import shard_set
+from doppio.t2t.decode_options import DecodeOptions
+from doppio.t2t.decoding import Decoder, Output, without_end
+from doppio.t2t.run import Run
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class FileJob:
+    source: Path
+    part: Part  # of the source
+    output: Path
+
+
+def file_jobs(source: Path, output: Path | None, suffix: str, parts: Sequence[Part]) -> list[FileJob]:
+    """Shard 3 is the file F03, as the original had it. Without such files, it is a share of F."""
+    jobs = []
+    for part in parts:
+        number = f"{part.number - 1:02d}" if part.count > 1 else ""
+        own = Path(f"{source}{number}")
+        written = Path(f"{output}{number}" if output else f"{own}{suffix}")
+        is_cut = part.count > 1 and not Path(f"{source}00").exists()
+        jobs.append(FileJob(source, part, written) if is_cut else FileJob(own, Part(), written))
+    for job in jobs:
+        if not job.source.exists():
+            raise DoppioError(f"--decode_from_file: {job.source} does not exist. Check the path.")
+        refuse_overwriting(job.source, job.output)
+    return jobs
+
+
+def refuse_overwriting(source: Path, output: Path) -> None:
+    if output.is_dir() or (output.is_file() and output.samefile(source)):
+        what = "a folder" if output.is_dir() else "the input"
+        raise DoppioError(f"{output} is {what}. Give --decode_to_file another name.")
+
+
+def decode_file(decoder: Decoder, job: FileJob, options: DecodeOptions, with_inputs: bool) -> None:
+    lines = list(read_lines(job.source))
+    if options.delimiter != "\n":
+        lines = "\n".join(lines).removesuffix(options.delimiter).split(options.delimiter)
+    first = job.part.span(len(lines)).start
+    lines = [line.strip() for line in job.part.take(iter(lines), len(lines))]
+    sources = _each_line(decoder.encode, lines, job.source, first)
+    for number, ids in enumerate(sources, first + 1):
+        if (count := decoder.pieces(ids)) > 1:
+            log.warning("%s, line %d is very long, and is decoded in %d pieces", job.source, number, count)
+    with _writing(job.output) as stream:
+        for line, outputs in zip(lines, decoder.decode(sources, [first]), strict=True):
+            fields = _fields(outputs, options, decoder)
+            _log(options, INPUT=line, OUTPUT=fields[0])
+            stream.write("\t".join(fields + [one_line(line)] * with_inputs) + options.delimiter)
+    log.info("wrote %s", job.output)
+
+
+def decode_dev_set(
+    run: Run, decoder: Decoder, task: int, options: DecodeOptions, part: Part, prefix: Path | None
+) -> None:
+    shards = shard_set(run.problems[task], run.engine_problems[task], "dev")
+    examples = list(zip(*shards.read(shards.shards), strict=True))
+    if options.num_samples >= 0:
+        examples = examples[: options.num_samples]
+    examples = list(part.take(iter(examples), len(examples)))
+    found = decoder.decode([without_end(inputs) for inputs, _ in examples], [part.number])
+    outputs = ["\t".join(_fields(each, options, decoder)) for each in found]
+    targets = [decoder.text_of(ids) for _, ids in examples]
+    for (inputs, _), output, target in zip(examples, outputs, targets, strict=True):
+        _log(options, INPUT=decoder.text_of(inputs, are_inputs=True), OUTPUT=output, TARGET=target)
+    for kind, lines in (("outputs", outputs), ("targets", targets)) if prefix else ():
+        number = f"{part.number - 1:02d}" if part.count > 1 else ""
+        path = Path(f"{prefix}{number}.{kind}.{run.problems[task].name}")
+        with _writing(path) as stream:
+            stream.writelines(line + options.delimiter for line in lines)
+        log.info("wrote %s", path)
+
+
+def score_file(run: Run, decoder: Decoder, task: int, source: Path, output: Path | None) -> None:
+    def pair(line: str) -> tuple[list[int], list[int]]:
+        *inputs, target = (side.strip() for side in line.split("\t"))
+        if len(inputs) != decoder.has_inputs:
+            expected = "source TAB target" if decoder.has_inputs else "a text without a tab"
+            raise DoppioError(f"expected {expected}, and found {len(inputs)} tabs.")
+        ids = decoder.encode("".join(inputs)), run.problems[task].target_encoder.encode(target)
+        if max(map(len, ids)) > decoder.longest_input:
+            raise DoppioError(f"over {decoder.longest_input:,} ids. Score its sentences apart.")
+        return ids
+
+    pairs = _each_line(pair, list(read_lines(source)), source)
+    with _writing(output) as stream:
+        stream.writelines(f"{loss:.6f}\n" for loss in decoder.mean_losses(pairs))
+
+
+def _each_line(
+    read: Callable[[str], Result], lines: Sequence[str], path: Path, skipped: int = 0
+) -> list[Result]:
+    results = []
+    for number, line in enumerate(lines, skipped + 1):
+        try:
+            results.append(read(line))
+        except DoppioError as error:
+            raise DoppioError(f"{path}, line {number}: {error}") from None
+    return results
+
+
+def _fields(outputs: list[Output], options: DecodeOptions, decoder: Decoder) -> list[str]:
+    """Every line has as many, though the search may have found fewer outputs."""
+    count = options.beam_size if options.return_beams and not decoder.samples else 1
+    beams = [*outputs, *[Output("", -float("inf"))] * count][:count]
+    if options.return_beams and options.write_beam_scores:
+        return list(itertools.chain(*((beam.text, f"{beam.score:.2f}") for beam in beams)))
+    return [beam.text for beam in beams]
+
+
+def _log(options: DecodeOptions, **texts: str) -> None:
+    for kind, text in texts.items() if options.log_results else ():
+        log.info("Inference results %s: %s", kind, printable(text))
+
+
+@contextmanager
+def _writing(path: Path | None) -> Iterator[TextIO]:
+    if path is None or path == Path("/dev/stdout"):
+        yield sys.stdout
+    elif path.exists() and not path.is_file():  # a pipe or a device, which a rename would replace
+        with path.open("w", encoding="utf-8") as stream:
+            yield stream
+    else:
+        with atomic_text(path) as stream:
+            yield stream

@@ -1,0 +1,1 @@
+"""The hparams sets, and what their values mean to the engine."""

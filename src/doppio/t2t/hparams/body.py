@@ -1,0 +1,130 @@
+"""The model that hparams describe, in Doppio's settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from doppio.errors import DoppioError
+from doppio.registry import find_body
+from doppio.schema import BodySettings, TransformerSettings
+from doppio.settings import build_group
+from doppio.t2t.hparams import release_1_15
+from doppio.t2t.hparams.values import HParams
+
+_TARGET_SPACES = 32
+# Each setting follows the first of these hparams that the set has.
+_SOURCES = {
+    "width": ["hidden_size"],
+    "dropout": ["residual_dropout", "layer_prepostprocess_dropout", "dropout"],
+    "tie_embeddings": ["shared_embedding_and_softmax_weights"],
+    "scale_embeddings": ["multiply_embedding_mode"],
+    "initializer": ["initializer"],
+    "initializer_gain": ["initializer_gain"],
+    "encoder_layers": ["num_encoder_layers", "num_hidden_layers"],
+    "decoder_layers": ["num_decoder_layers", "num_hidden_layers"],
+    "feed_forward": ["filter_size"],
+    "heads": ["num_heads"],
+    "attention_dropout": ["attention_dropout"],
+    "activation_dropout": ["relu_dropout"],
+    "positions": ["pos"],
+    "key_width": ["attention_key_channels"],
+    "value_width": ["attention_value_channels"],
+    "feed_forward_kind": ["ffn_layer"],
+    "parameter_key_width": ["parameter_attention_key_channels"],
+    "parameter_value_width": ["parameter_attention_value_channels"],
+}
+_ZERO_IS_UNSET = ("num_encoder_layers", "num_decoder_layers")
+_DENSE = {"conv_hidden_relu": "dense", "dense_relu_dense": "dense", "none": "none"}
+_MEANINGS: dict[str, dict[str, Any]] = {
+    "multiply_embedding_mode": {"sqrt_depth": True, "none": False, "": False},
+    "initializer": {
+        "uniform_unit_scaling": "glorot_uniform",
+        "normal_unit_scaling": "glorot_normal",
+        "uniform": "uniform",
+        "orthogonal": "orthogonal",
+    },
+    "pos": {"timing": "sinusoids", "none": "none"},
+    "ffn_layer": _DENSE
+    | {"conv_hidden_relu_with_sepconv": "separable", "parameter_attention": "parameter_attention"},
+}
+_NORMS = {("n", "da"): "pre", ("none", "dan"): "post", ("", "dan"): "post"}
+_OWN_MODALITY = re.compile(r"(default|(inputs:)?symbol(:default)?)?")
+_UNREAD_BY_TRANSFORMER = ("compress_steps", "dropout", "kernel_height", "kernel_width")
+
+
+def body_settings(model: str, hparams: HParams) -> BodySettings:
+    """A user's model also gets each hparam that has the name of one of its own settings."""
+    _refuse_unsupported(hparams)
+    group = find_body(model).settings
+    values: dict[str, Any] = {"model": model}
+    sources = _sources(group, hparams)
+    for key, name in sources.items():
+        is_worded = key != name or key in _SOURCES
+        meanings = _MEANINGS.get(name) if is_worded else None
+        if name == "ffn_layer" and hparams.release == "1.15":
+            meanings = _DENSE
+        values[key] = hparams.meaning(name, meanings) if meanings else getattr(hparams, name)
+    if issubclass(group, TransformerSettings):
+        if "heads" not in values:
+            raise DoppioError(f"the model {model} needs a transformer_* hparams set.")
+        values = _of_release(hparams) | values
+    try:
+        settings: BodySettings = build_group(group, values, {})
+    except DoppioError as error:
+        in_hparams = re.sub(r"\w+", lambda word: sources.get(word[0], word[0]), str(error))
+        raise DoppioError(f"the hparams do not make a model: {in_hparams}") from None
+    return settings
+
+
+def unread(model: str, hparams: HParams) -> set[str]:
+    """The hparams that neither this model nor training reads."""
+    idle = {*_UNREAD_BY_TRANSFORMER, "nbr_decoder_problems"}
+    idle |= {name for names in _SOURCES.values() for name in names}
+    read = set(_sources(find_body(model).settings, hparams).values())
+    if "ffn_layer" in hparams and hparams.ffn_layer != "parameter_attention":
+        read -= {"parameter_attention_key_channels", "parameter_attention_value_channels"}
+    if hparams.release == "1.15":
+        idle |= release_1_15.IDLE.keys()
+    return idle - read - set(_ZERO_IS_UNSET)
+
+
+def _sources(group: type[BodySettings], hparams: HParams) -> dict[str, str]:
+    found = {}
+    for key in group.model_fields.keys() - {"model"}:
+        for name in (*_SOURCES.get(key, ()), key):
+            if name in hparams and (name not in _ZERO_IS_UNSET or getattr(hparams, name)):
+                found[key] = name
+                break
+    return dict(sorted(found.items()))
+
+
+def _of_release(hparams: HParams) -> Mapping[str, Any]:
+    if hparams.release == "1.0":
+        return {"norm": "post", "joint_projections": True, "target_spaces": _TARGET_SPACES}
+    order = hparams.layer_preprocess_sequence, hparams.layer_postprocess_sequence
+    if order not in _NORMS:
+        raise DoppioError(
+            f"layer_preprocess_sequence={order[0]} with layer_postprocess_sequence={order[1]} is "
+            "not supported. Use n with da, or none with dan."
+        )
+    spaces = _TARGET_SPACES * hparams.use_target_space_embedding
+    return {"norm": _NORMS[order], "attention_bias": False, "target_spaces": spaces}
+
+
+def _refuse_unsupported(hparams: HParams) -> None:
+    for name in ("input_modalities", "target_modality"):
+        if name in hparams and not _OWN_MODALITY.fullmatch(getattr(hparams, name)):
+            raise DoppioError(
+                f"the hparam {name}={getattr(hparams, name)} is not supported: the only modality "
+                "is symbol:default. Leave it empty."
+            )
+    for name, usual in release_1_15.FIXED.items() if hparams.release == "1.15" else ():
+        if (value := getattr(hparams, name)) != usual and (value or usual):
+            advice = ""
+            if name == "optimizer_multistep_accumulate_steps":
+                advice = " Multiply batch_size: a batch is cut to fit the memory by itself."
+            raise DoppioError(
+                f"the hparam {name}={value} is not supported; only {usual!r} is.{advice}"
+            )

@@ -1,0 +1,55 @@
+"""Gives a run's model the weights of its newest checkpoint, whoever wrote that."""
+
+from __future__ import annotations
+
+import logging
+from typing import NamedTuple
+
+from doppio.errors import DoppioError
+from doppio.models.model import SequenceModel, assign_all
+from doppio.t2t.run import Run
+from doppio.t2t.variables import original_variables
+from doppio.tensors import Arrays, load_tensors
+from doppio.train.checkpoints import Checkpoints
+
+log = logging.getLogger(__name__)
+
+
+class Loaded(NamedTuple):
+    model: SequenceModel
+    step: int
+    origin: str
+
+
+def weight_shapes(model: SequenceModel) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(weight.shape) for name, weight in model.named_weights().items()}
+
+
+def print_variables(model: SequenceModel, run: Run) -> None:
+    variables = original_variables(weight_shapes(model), run.hparams)
+    for each in variables:
+        print(f"Weight    {each.name:<80}\tshape    {each.shape!s:<20}\tsize    {each.size}")
+    print(f"Total trainable variables size: {sum(each.size for each in variables)}", flush=True)
+
+
+def load_model(run: Run, takes_original: bool = False, lists_variables: bool = False) -> Loaded:
+    """Only reads, so it is safe beside a training. `takes_original` if the user named that."""
+    model = SequenceModel(run.engine_problems, run.body)
+    if lists_variables:
+        print_variables(model, run)
+    own = run.own_checkpoint or Checkpoints(run.experiment.checkpoints, keep=1).newest_sound()
+    step = load_tensors(own, notes_only=True)[1]["step"] if own else -1
+    weights: Arrays
+    if run.original and (takes_original or run.original.step > step):
+        weights = run.original.weights(weight_shapes(model), run.hparams)
+        step, origin = run.original.step, str(run.original.path)
+    elif own:
+        saved = load_tensors(own)[0]
+        weights, origin = {n: a for n, a in saved.items() if n.startswith("model/")}, str(own)
+    else:
+        raise DoppioError(
+            f"{run.folder} holds no checkpoint. Check --output_dir, or train with --train_steps."
+        )
+    assign_all(model.named_weights(), weights, origin)
+    log.info("loaded %s (step %d)", origin, step)
+    return Loaded(model, step, origin)

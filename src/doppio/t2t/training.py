@@ -1,0 +1,190 @@
+"""Hands a run to the one training loop."""
+
+from __future__ import annotations
+
+import logging
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from doppio.backend import tf
+from doppio.errors import DoppioError
+from doppio.locks import locked
+from doppio.models.model import SequenceModel
+from doppio.parts import Part
+from doppio.schema import Budget, RunSettings, TrainSettings
+from doppio.t2t.batches import BucketBatcher, shard_set
+from doppio.t2t.evaluation import Evaluator, dev_batches, metrics_line
+from doppio.t2t.hparams.buckets import length_buckets
+from doppio.t2t.hparams.method import Smoothing, training_method
+from doppio.t2t.hparams.rates import learning_rate
+from doppio.t2t.loading import print_variables, weight_shapes
+from doppio.t2t.run import Run, changed_hparams
+from doppio.train.checkpoints import Checkpoint
+from doppio.train.device import Placement, choose_device
+from doppio.train.feed import Choice, Feed
+from doppio.train.memory import claim_memory
+from doppio.train.optimizer import SLOTS
+from doppio.train.schedule import FormulaSchedule
+from doppio.train.setup import Setup, Watcher
+from doppio.train.state import State
+from doppio.train.step import Stepper
+from doppio.train.worker import work
+
+log = logging.getLogger(__name__)
+
+_REPORT_STEPS = 100
+_CHOICES: dict[str, Choice] = {"adaptive": "adaptive", "uniform": "uniform", "distributed": "in turn"}
+_ONLY_DECODING_READS = ("sampling_method", "sampling_temp")
+
+
+@dataclass(frozen=True)
+class Training:
+    steps: int
+    eval_steps: int  # 0 never evaluates
+    checkpoint_steps: int
+    checkpoint_seconds: float
+    keep_checkpoints: int
+    seed: int
+    gpus: int  # for each worker
+    worker: Part
+    is_sync: bool
+    allows_changes: bool
+
+
+class Trainer:
+    """Make it before TensorFlow has run anything."""
+
+    def __init__(self, run: Run, training: Training) -> None:
+        self._run, self._training = run, training
+        self._refuse_changes()
+        self._dev = dev_batches(run) if training.eval_steps else {}
+        self._setup = self._make_setup()
+        self.evaluated_step: int | None = None
+
+    def train(self) -> bool:
+        """Whether this worker is the chief of a finished training, and so may go on to decode."""
+        run, setup = self._run, self._setup
+        limit = claim_memory(setup)
+        with ExitStack() as held:
+            newest = None
+            if setup.placement.is_chief:
+                held.enter_context(locked(run.experiment.training_lock, run.folder))
+                newest = setup.checkpoints.choose(lambda _: False)
+                step = max((each.step for each in (newest and newest.state, run.original) if each), default=0)
+                if step >= self._training.steps and setup.placement.worker.count == 1:
+                    log.info("the checkpoint has step %d, so --train_steps, a total, is reached", step)
+                    return True
+                run.record.save(run.folder)
+                if run.original and (newest is None or newest.state.step < step):
+                    newest = self._take_over()
+            return work(setup, limit, newest) is not None and setup.placement.is_chief
+
+    def _refuse_changes(self) -> None:
+        stored, new = self._run.stored, self._run.record
+        if stored is None:
+            return
+        hparams = {k: v for k, v in new.hparams.items() if k not in _ONLY_DECODING_READS}
+        changes = changed_hparams(stored.hparams, hparams)
+        if stored.problems != new.problems:
+            changes.append(f"problems {'-'.join(stored.problems)} -> {'-'.join(new.problems)}")
+        is_other_rule = stored.hparams["optimizer"].lower() != new.hparams["optimizer"].lower()
+        if changes and (is_other_rule or not self._training.allows_changes):
+            way = "" if is_other_rule else "add --allow_changes to go on with the new ones, "
+            raise DoppioError(
+                f"{self._run.folder} was trained with other values ({'; '.join(changes)}). Nothing "
+                f"was changed. Go back to the old ones, {way}or use another --output_dir."
+            )
+
+    def _make_setup(self) -> Setup:
+        run, training, hparams = self._run, self._training, self._run.hparams
+        devices = max(training.gpus, 1) * training.worker.count
+        running = RunSettings(
+            checkpoint_steps=training.checkpoint_steps,
+            checkpoint_seconds=training.checkpoint_seconds,
+            keep_checkpoints=training.keep_checkpoints,
+            report_steps=_REPORT_STEPS,
+        )
+        gpus = training.gpus if training.gpus > 1 else 0
+        if gpus and not tf.config.list_physical_devices("GPU"):
+            log.warning("there is no GPU, so the CPU takes the batches of all %d", gpus)
+            gpus = 0
+        placement = Placement(gpus, training.worker)
+        device = choose_device(running, placement)
+        streams = [
+            BucketBatcher(
+                shard_set(opened, run.engine_problems[task], "train"),
+                length_buckets(hparams, opened.length_multiplier),
+                devices,
+                device.xla,
+                task,
+            )
+            for task, opened in enumerate(run.problems)
+        ]
+        choice = hparams.meaning("problem_choice", _CHOICES) if "problem_choice" in hparams else "uniform"
+        sizing = f", {run.record.problems}, {devices} x {length_buckets(hparams)}"
+        rate = learning_rate(hparams, training.steps, 1 if training.is_sync else training.worker.count)
+        examples = sum(stream.examples for stream in streams)
+        return Setup(
+            run.experiment,
+            run.engine_problems,
+            run.body,
+            training_method(hparams, run.problems, devices, training.seed),
+            running,
+            FormulaSchedule(TrainSettings(), Budget(max_steps=training.steps), examples, rate),
+            Feed(streams, choice, sizing),
+            device,
+            placement,
+            self._watch,
+        )
+
+    def _watch(self, model: SequenceModel) -> Watcher:
+        if not self._setup.placement.is_chief:
+            return Watcher()
+        print_variables(model, self._run)
+        return _Printer(self, self._run, Evaluator(self._run, model, self._dev, self._training.eval_steps))
+
+    def _take_over(self) -> Checkpoint:
+        """Store the original's checkpoint as one of Doppio's, which every worker can then read."""
+        run, rule = self._run, self._setup.method.optimizing.rule
+        assert run.original
+        shapes = weight_shapes(SequenceModel(run.engine_problems, run.body))
+        arrays = run.original.weights(shapes, run.hparams)
+        slots = run.original.adam_state(shapes, run.hparams) if rule == "adam" else None
+        fresh = "" if slots else ", with a new optimiser state"
+        log.info("going on from %s%s", run.original.path, fresh)
+        slots = slots or {"updates": np.array(0, np.int64)} | {
+            f"{name}/{slot}": np.full(shape, first, np.float32)
+            for name, shape in shapes.items()
+            for slot, first in SLOTS[rule].items()
+        }
+        arrays |= {f"optimizer/{name}": array for name, array in slots.items()}
+        state = State(step=run.original.step)
+        return Checkpoint(self._setup.checkpoints.save_for_resuming(arrays, state), arrays, state)
+
+
+class _Printer(Watcher):
+    """The original's lines, which people's scripts look for."""
+
+    def __init__(self, trainer: Trainer, run: Run, evaluator: Evaluator) -> None:
+        self._trainer, self._evaluator = trainer, evaluator
+        self._floors = [p.loss_multiplier * Smoothing(run.hparams, p).entropy for p in run.problems]
+        self._last: tuple[int, float] | None = None
+
+    def after_update(self, state: State, task: int, loss: float) -> None:
+        if self._last and state.step % _REPORT_STEPS and state.progress < 1:
+            return
+        now, line = time.monotonic(), f"loss = {loss - self._floors[task]:.6g}, step = {state.step}"
+        if self._last:
+            steps, seconds = state.step - self._last[0], now - self._last[1]
+            line = f"global_step/sec: {steps / seconds:.6g}\n{line} ({seconds:.3f} sec)"
+        print(line, flush=True)
+        self._last = state.step, now
+
+    def scores(self, stepper: Stepper, state: State) -> dict[str, float]:
+        if metrics := self._evaluator.metrics():
+            print(metrics_line(metrics, state.step), flush=True)
+            self._trainer.evaluated_step = state.step
+        return {name: round(value, 6) for name, value in metrics.items() if np.isfinite(value)}
