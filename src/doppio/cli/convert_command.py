@@ -54,4 +54,6 @@ def _convert(args: Namespace) -> None:
     )
     run = settle(request, trains=False)
     step = convert(run, args.out_dir, args.src, args.tgt, not args.checkpoint.is_dir())
-    print(f"The model of step {step} is ready:\n  doppio translate {shlex.quote(str(args.out_dir))}")
+    print(
+        f"The model of step {step} is ready:\n  doppio translate {shlex.quote(str(args.out_dir))}"
+    )

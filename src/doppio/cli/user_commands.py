@@ -7,7 +7,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from doppio.cli import translate_command
+from doppio.cli import convert_command, translate_command
 from doppio.cli.command import (
     READING,
     SRC,
@@ -95,7 +95,7 @@ def _status(args: Namespace) -> None:
         print("\n" * bool(index) + "\n".join(lines))
 
 
-COMMANDS += translate_command.COMMANDS
+COMMANDS += translate_command.COMMANDS + convert_command.COMMANDS
 
 
 @command(

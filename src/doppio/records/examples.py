@@ -38,6 +38,10 @@ class Sequences:
         lengths = np.concatenate([np.zeros(0, np.int64), *(part.lengths for part in parts)])
         return cls.from_lengths(values, lengths)
 
+    def followed_by(self, end_id: int) -> Sequences:
+        values = np.insert(self.values, self.starts + self.lengths, end_id)
+        return Sequences.from_lengths(values, self.lengths + 1)
+
     def __iter__(self) -> Iterator[list[int]]:
         for start, length in zip(self.starts, self.lengths, strict=True):
             yield self.values[start : start + length].tolist()
@@ -81,6 +85,7 @@ class ShardSet:
     problem: Problem
     features: tuple[str | None, str] = FEATURES  # those that are its inputs and its targets
     remedy: str = "Write it again with --stage 4."
+    lacks_target_end: bool = False  # a model has to learn to stop, so the end id is then added
 
     def read(self, shards: Iterable[Shard]) -> Examples:
         parts = [self._parse(records, s) for s in shards for records in self._records(s)]
@@ -131,4 +136,6 @@ class ShardSet:
                         f"{feature.size:,} entries. Restore the one that it was written with."
                     )
             sides.append(Sequences.from_lengths(values.astype(np.int32), lengths))
+        if self.lacks_target_end:
+            sides[1] = sides[1].followed_by(self.problem.targets.eos_id)
         return Examples(*sides)

@@ -26,7 +26,9 @@ def shard_set(opened: OpenProblem, problem: Problem, split: str) -> ShardSet:
     if not any(sizes):
         raise DoppioError(f"{paths[0]} holds no example. Run t2t-datagen again.")
     mean = _mean_record_bytes(paths[sizes.index(max(sizes))])
-    shards = [Shard(p.name, int(-(-size // mean)), "") for p, size in zip(paths, sizes, strict=True)]
+    shards = [
+        Shard(p.name, int(-(-size // mean)), "") for p, size in zip(paths, sizes, strict=True)
+    ]
     return ShardSet(
         opened.data_dir,
         shards,

@@ -20,7 +20,9 @@ _LONGEST_INPUT = 1024
 def convert(run: Run, folder: Path, src: str, tgt: str, takes_original: bool) -> int:
     """Return the checkpoint's step."""
     if len(run.problems) > 1:
-        raise DoppioError("a model folder holds one problem, and this model has several. Use t2t-decoder.")
+        raise DoppioError(
+            "a model folder holds one problem, and this model has several. Use t2t-decoder."
+        )
     opened, problem = run.problems[0], run.engine_problems[0]
     source, target = opened.input_encoder, opened.target_encoder
     kinds = SubwordEncoder, ByteEncoder
@@ -31,7 +33,9 @@ def convert(run: Run, folder: Path, src: str, tgt: str, takes_original: bool) ->
         )
     src, tgt = src or opened.source_language or "", tgt or opened.target_language or ""
     if not (src and tgt):
-        raise DoppioError(f"the name {opened.name} does not tell its languages. Give --src and --tgt.")
+        raise DoppioError(
+            f"the name {opened.name} does not tell its languages. Give --src and --tgt."
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         what = "a model already" if (folder / DESCRIPTION).exists() else "other files"
         raise DoppioError(f"{folder} holds {what}. Name a new or empty folder.")

@@ -17,7 +17,8 @@ from doppio.lines import one_line, printable, read_lines
 from doppio.parts import Part
 from doppio.t2t.batches import shard_set
 from doppio.t2t.decode_options import DecodeOptions
-from doppio.t2t.decoding import Decoder, Output, without_end
+from doppio.t2t.decoding import Decoder, Output
+from doppio.t2t.encoders import EOS_ID
 from doppio.t2t.run import Run
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,9 @@ class FileJob:
     output: Path
 
 
-def file_jobs(source: Path, output: Path | None, suffix: str, parts: Sequence[Part]) -> list[FileJob]:
+def file_jobs(
+    source: Path, output: Path | None, suffix: str, parts: Sequence[Part]
+) -> list[FileJob]:
     """Shard 3 is the file F03, as the original had it. Without such files, it is a share of F."""
     jobs = []
     for part in parts:
@@ -63,7 +66,9 @@ def decode_file(decoder: Decoder, job: FileJob, options: DecodeOptions, with_inp
     sources = _each_line(decoder.encode, lines, job.source, first)
     for number, ids in enumerate(sources, first + 1):
         if (count := decoder.pieces(ids)) > 1:
-            log.warning("%s, line %d is very long, and is decoded in %d pieces", job.source, number, count)
+            log.warning(
+                "%s, line %d is very long, and is decoded in %d pieces", job.source, number, count
+            )
     with _writing(job.output) as stream:
         for line, outputs in zip(lines, decoder.decode(sources, [first]), strict=True):
             fields = _fields(outputs, options, decoder)
@@ -76,11 +81,15 @@ def decode_dev_set(
     run: Run, decoder: Decoder, task: int, options: DecodeOptions, part: Part, prefix: Path | None
 ) -> None:
     shards = shard_set(run.problems[task], run.engine_problems[task], "dev")
-    examples = list(zip(*shards.read(shards.shards), strict=True))
+    has_end = run.problems[task].inputs_end_in_eos
+    examples = [
+        (_without_end(inputs) if has_end else inputs, _without_end(targets))
+        for inputs, targets in zip(*shards.read(shards.shards), strict=True)
+    ]
     if options.num_samples >= 0:
         examples = examples[: options.num_samples]
     examples = list(part.take(iter(examples), len(examples)))
-    found = decoder.decode([without_end(inputs) for inputs, _ in examples], [part.number])
+    found = decoder.decode([inputs for inputs, _ in examples], [part.number])
     outputs = ["\t".join(_fields(each, options, decoder)) for each in found]
     targets = [decoder.text_of(ids) for _, ids in examples]
     for (inputs, _), output, target in zip(examples, outputs, targets, strict=True):
@@ -107,6 +116,10 @@ def score_file(run: Run, decoder: Decoder, task: int, source: Path, output: Path
     pairs = _each_line(pair, list(read_lines(source)), source)
     with _writing(output) as stream:
         stream.writelines(f"{loss:.6f}\n" for loss in decoder.mean_losses(pairs))
+
+
+def _without_end(ids: list[int]) -> list[int]:
+    return ids[:-1] if ids[-1:] == [EOS_ID] else ids
 
 
 def _each_line(

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from doppio.decode.batching import longest_first, padded
 from doppio.decode.forcing import Forcer
 from doppio.decode.search import BeamSearch, Hypothesis, Sampling
-from doppio.errors import DoppioError
 from doppio.lines import one_line
 from doppio.models.model import SequenceModel
 from doppio.progress import Progress
@@ -27,7 +26,12 @@ class Output(NamedTuple):
 
 class Decoder:
     def __init__(
-        self, run: Run, model: SequenceModel, options: DecodeOptions, inputs_of: int, targets_of: int
+        self,
+        run: Run,
+        model: SequenceModel,
+        options: DecodeOptions,
+        inputs_of: int,
+        targets_of: int,
     ) -> None:
         self._options, self._model = options, model
         self._reading, self._writing = run.problems[inputs_of], run.problems[targets_of]
@@ -52,7 +56,7 @@ class Decoder:
         encoder = self._reading.input_encoder if are_inputs else self._writing.target_encoder
         if encoder is None:
             return ""
-        return one_line(encoder.decode(without_end(ids))).replace("\t", " ")
+        return one_line(encoder.decode(ids)).replace("\t", " ")
 
     def pieces(self, ids: Sequence[int]) -> int:
         """How many an input is cut into."""
@@ -61,7 +65,7 @@ class Decoder:
     def decode(
         self, sources: Sequence[Sequence[int]], seed: Sequence[int] = (), extra: int | None = None
     ) -> list[list[Output]]:
-        """For each source, which has no end id, its best output, or all beams if they are asked for."""
+        """The best output, or all beams, of each source, which has no end id."""
         parts = [
             (number, ids[at * len(ids) // count : (at + 1) * len(ids) // count])
             for number, ids in enumerate(sources)
@@ -116,7 +120,3 @@ class Decoder:
             None if self.has_inputs else sources,
             Sampling(seeds, self._temperature) if self.samples else None,
         )
-
-
-def without_end(ids: Sequence[int]) -> list[int]:
-    return list(ids[: [*ids, EOS_ID].index(EOS_ID)])

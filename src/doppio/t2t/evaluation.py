@@ -83,10 +83,14 @@ def metrics_line(metrics: dict[str, float], step: int) -> str:
     return f"Saving dict for global step {step}: global_step = {step}, {values}"
 
 
-def _named(scope: str, sums: dict[str, float] | Counter[str], bleus: list[float]) -> dict[str, float]:
+def _named(
+    scope: str, sums: dict[str, float] | Counter[str], bleus: list[float]
+) -> dict[str, float]:
     if not sums.get("tokens"):
         return {}
-    values = {n: sums[n] / sums["tokens"] for n in ("accuracy", "accuracy_top5", "neg_log_perplexity")}
+    values = {
+        n: sums[n] / sums["tokens"] for n in ("accuracy", "accuracy_top5", "neg_log_perplexity")
+    }
     values["accuracy_per_sequence"] = sums["accuracy_per_sequence"] / sums["examples"]
     if bleus:
         values["approx_bleu_score"] = fmean(bleus)
@@ -94,6 +98,8 @@ def _named(scope: str, sums: dict[str, float] | Counter[str], bleus: list[float]
 
 
 def _bleu_of_ids(guesses: Ids, labels: Ids) -> float:
-    hypotheses, references = ([" ".join(map(str, row)) for row in ids.tolist()] for ids in (guesses, labels))
+    hypotheses, references = (
+        [" ".join(map(str, row)) for row in ids.tolist()] for ids in (guesses, labels)
+    )
     bleu = BLEU(tokenize="none", smooth_method="none", force=True)
-    return bleu.corpus_score(hypotheses, [references]).score / 100
+    return float(bleu.corpus_score(hypotheses, [references]).score) / 100

@@ -11,7 +11,10 @@ from doppio.t2t.problems import problem_names
 
 
 def registry_help() -> str:
-    only = {r: [n for n in set_names() if releases_of(n) == [r] and n in set_names(r)] for r in ("1.0", "1.15")}
+    only = {
+        r: [n for n in set_names() if releases_of(n) == [r] and n in set_names(r)]
+        for r in ("1.0", "1.15")
+    }
     sections = [
         "Registry contents:\n------------------",
         f"  Models: {body_names()}",

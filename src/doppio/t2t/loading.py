@@ -37,7 +37,7 @@ def load_model(run: Run, takes_original: bool = False, lists_variables: bool = F
     model = SequenceModel(run.engine_problems, run.body)
     if lists_variables:
         print_variables(model, run)
-    own = run.own_checkpoint or Checkpoints(run.experiment.checkpoints, keep=1).newest_sound()
+    own = run.own_checkpoint or Checkpoints(run.experiment.checkpoints, keep=1).newest()
     step = load_tensors(own, notes_only=True)[1]["step"] if own else -1
     weights: Arrays
     if run.original and (takes_original or run.original.step > step):

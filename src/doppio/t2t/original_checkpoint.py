@@ -46,8 +46,8 @@ class OriginalCheckpoint:
         """For a model with these shapes."""
         return self._gather(self._fitting(shapes, hparams), shapes, "{}")
 
-    def adam_state(self, shapes: Shapes, hparams: HParams) -> Arrays | None:
-        """By the optimiser's own names, if the checkpoint has it."""
+    def adam_state(self, shapes: Shapes, hparams: HParams) -> Arrays:
+        """By the optimiser's own names. Empty if the checkpoint has none."""
         variables = self._fitting(shapes, hparams)
         for scope in ("training/", ""):
             if all(f"{scope}{each.name}/Adam_1" in self._shapes for each in variables):
@@ -56,7 +56,7 @@ class OriginalCheckpoint:
                     found = self._gather(variables, shapes, f"{scope}{{}}/{theirs}")
                     state |= {f"{name}/{slot}": array for name, array in found.items()}
                 return state
-        return None
+        return {}
 
     def shown_hparams(self) -> dict[str, Any]:
         """Those that the variables' names and shapes give away."""
@@ -77,7 +77,9 @@ class OriginalCheckpoint:
         values = last_size(r"self_attention/.*output_transform\w*/kernel$", -2)
         shown["attention_key_channels"] = 0 if keys == width else keys
         shown["attention_value_channels"] = 0 if values == width else values
-        shown["shared_embedding_and_softmax_weights"] = any(t[3] == "shared" for t in self._tables())
+        shown["shared_embedding_and_softmax_weights"] = any(
+            t[3] == "shared" for t in self._tables()
+        )
         if self.release == "1.15":
             shown["num_encoder_layers"] = 0 if layers("encoder") == depth else layers("encoder")
             shown["use_target_space_embedding"] = bool(last_size("target_space_embedding"))
@@ -115,7 +117,9 @@ class OriginalCheckpoint:
         other = {k: v for k, v in self.shown_hparams().items() if getattr(hparams, k, None) != v}
         advice = "Give the --problem, --hparams_set and --hparams that it was trained with"
         if other:
-            advice += f"; its shapes show --hparams={','.join(f'{k}={v}' for k, v in other.items())}"
+            advice += (
+                f"; its shapes show --hparams={','.join(f'{k}={v}' for k, v in other.items())}"
+            )
         raise DoppioError(f"{self.path} does not fit the hparams, first at {wrong[0]}. {advice}.")
 
     def _gather(self, variables: list[Variable], shapes: Shapes, naming: str) -> Arrays:
@@ -125,7 +129,7 @@ class OriginalCheckpoint:
                 whole, start = reader.get_tensor(naming.format(variable.name)), 0
                 if not np.isfinite(whole).all():
                     raise DoppioError(
-                        f"{variable.name} in {self.path} is NaN or infinite. Use an earlier checkpoint."
+                        f"{variable.name} in {self.path} is not finite. Use an earlier checkpoint."
                     )
                 for name in variable.weights:
                     target, end = arrays[name][variable.rows or ...], start + shapes[name][-1]
@@ -138,7 +142,9 @@ class OriginalCheckpoint:
         with tempfile.TemporaryDirectory() as folder:
             for path in self.path.absolute().parent.iterdir():
                 if path.name.startswith(f"{self.path.name}."):
-                    (Path(folder) / f"model{path.name.removeprefix(self.path.name)}").symlink_to(path)
+                    (Path(folder) / f"model{path.name.removeprefix(self.path.name)}").symlink_to(
+                        path
+                    )
             try:
                 yield tf.compat.v1.train.NewCheckpointReader(f"{folder}/model")
             except (tf.errors.OpError, RuntimeError, IndexError, ValueError) as error:

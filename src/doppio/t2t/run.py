@@ -80,7 +80,9 @@ class Run:
             inputs = None if each.input_encoder is None else feature(each.input_encoder)
             # The original shares tables by their size, and 1.15's text problems have space 0.
             shared = inputs == targets or len(self.problems) > 1
-            space = 0 if (self.hparams.release, each.release) == ("1.15", "1.0") else each.target_space
+            space = (
+                0 if (self.hparams.release, each.release) == ("1.15", "1.0") else each.target_space
+            )
             problems.append(Problem(inputs, targets, shared, space))
         return problems
 
@@ -138,7 +140,9 @@ def settle(request: Request, trains: bool) -> Run:
 
 
 def changed_hparams(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value]
+    return [
+        f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value
+    ]
 
 
 def _find_checkpoints(request: Request) -> tuple[Path, Path | None, Path | None]:
@@ -156,7 +160,9 @@ def _find_checkpoints(request: Request) -> tuple[Path, Path | None, Path | None]
     return prefix.parent if is_described else request.output_dir, None, prefix
 
 
-def _release(request: Request, set_name: str, known: Release | None, problem: OpenProblem) -> Release:
+def _release(
+    request: Request, set_name: str, known: Release | None, problem: OpenProblem
+) -> Release:
     """The two releases give one name to different networks."""
     if known and request.release not in (None, known):
         raise DoppioError(
@@ -167,7 +173,9 @@ def _release(request: Request, set_name: str, known: Release | None, problem: Op
         return given
     names = assignments(request.hparams, "--hparams")
     having = releases_of(set_name)
-    fitting = [r for r in having if all(name in hparams_set(set_name, r) for name in names)] or having
+    fitting = [
+        r for r in having if all(name in hparams_set(set_name, r) for name in names)
+    ] or having
     release = problem.release if problem.release in fitting else fitting[0]
     if len(fitting) > 1:
         log.info(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,13 +22,12 @@ from doppio.t2t.hparams.method import Smoothing, training_method
 from doppio.t2t.hparams.rates import learning_rate
 from doppio.t2t.loading import print_variables, weight_shapes
 from doppio.t2t.run import Run, changed_hparams
-from doppio.train.checkpoints import Checkpoint
+from doppio.tensors import Arrays
 from doppio.train.device import Placement, choose_device
 from doppio.train.feed import Choice, Feed
 from doppio.train.memory import claim_memory
-from doppio.train.optimizer import SLOTS
 from doppio.train.schedule import FormulaSchedule
-from doppio.train.setup import Setup, Watcher
+from doppio.train.setup import Heritage, Setup, Watcher
 from doppio.train.state import State
 from doppio.train.step import Stepper
 from doppio.train.worker import work
@@ -36,7 +35,11 @@ from doppio.train.worker import work
 log = logging.getLogger(__name__)
 
 _REPORT_STEPS = 100
-_CHOICES: dict[str, Choice] = {"adaptive": "adaptive", "uniform": "uniform", "distributed": "in turn"}
+_CHOICES: dict[str, Choice] = {
+    "adaptive": "adaptive",
+    "uniform": "uniform",
+    "distributed": "in turn",
+}
 _ONLY_DECODING_READS = ("sampling_method", "sampling_temp")
 
 
@@ -62,7 +65,7 @@ class Trainer:
         self._refuse_changes()
         self._dev = dev_batches(run) if training.eval_steps else {}
         self._setup = self._make_setup()
-        self.evaluated_step: int | None = None
+        self.has_trained = False
 
     def train(self) -> bool:
         """Whether this worker is the chief of a finished training, and so may go on to decode."""
@@ -73,13 +76,19 @@ class Trainer:
             if setup.placement.is_chief:
                 held.enter_context(locked(run.experiment.training_lock, run.folder))
                 newest = setup.checkpoints.choose(lambda _: False)
-                step = max((each.step for each in (newest and newest.state, run.original) if each), default=0)
+                step = max(
+                    (each.step for each in (newest and newest.state, run.original) if each),
+                    default=0,
+                )
                 if step >= self._training.steps and setup.placement.worker.count == 1:
-                    log.info("the checkpoint has step %d, so --train_steps, a total, is reached", step)
+                    log.info(
+                        "the checkpoint has step %d, so --train_steps, a total, is reached", step
+                    )
                     return True
                 run.record.save(run.folder)
-                if run.original and (newest is None or newest.state.step < step):
-                    newest = self._take_over()
+                if newest and newest.state.step < step:  # the original's has gone further
+                    newest = None
+            self.has_trained = True
             return work(setup, limit, newest) is not None and setup.placement.is_chief
 
     def _refuse_changes(self) -> None:
@@ -123,9 +132,15 @@ class Trainer:
             )
             for task, opened in enumerate(run.problems)
         ]
-        choice = hparams.meaning("problem_choice", _CHOICES) if "problem_choice" in hparams else "uniform"
+        choice = (
+            hparams.meaning("problem_choice", _CHOICES)
+            if "problem_choice" in hparams
+            else "uniform"
+        )
         sizing = f", {run.record.problems}, {devices} x {length_buckets(hparams)}"
-        rate = learning_rate(hparams, training.steps, 1 if training.is_sync else training.worker.count)
+        rate = learning_rate(
+            hparams, training.steps, 1 if training.is_sync else training.worker.count
+        )
         examples = sum(stream.examples for stream in streams)
         return Setup(
             run.experiment,
@@ -138,38 +153,30 @@ class Trainer:
             device,
             placement,
             self._watch,
+            run.original and Heritage(run.original.step, str(run.original.path), self._inherit),
         )
 
     def _watch(self, model: SequenceModel) -> Watcher:
         if not self._setup.placement.is_chief:
             return Watcher()
         print_variables(model, self._run)
-        return _Printer(self, self._run, Evaluator(self._run, model, self._dev, self._training.eval_steps))
+        return _Printer(
+            self._run, Evaluator(self._run, model, self._dev, self._training.eval_steps)
+        )
 
-    def _take_over(self) -> Checkpoint:
-        """Store the original's checkpoint as one of Doppio's, which every worker can then read."""
-        run, rule = self._run, self._setup.method.optimizing.rule
-        assert run.original
-        shapes = weight_shapes(SequenceModel(run.engine_problems, run.body))
-        arrays = run.original.weights(shapes, run.hparams)
-        slots = run.original.adam_state(shapes, run.hparams) if rule == "adam" else None
-        fresh = "" if slots else ", with a new optimiser state"
-        log.info("going on from %s%s", run.original.path, fresh)
-        slots = slots or {"updates": np.array(0, np.int64)} | {
-            f"{name}/{slot}": np.full(shape, first, np.float32)
-            for name, shape in shapes.items()
-            for slot, first in SLOTS[rule].items()
-        }
-        arrays |= {f"optimizer/{name}": array for name, array in slots.items()}
-        state = State(step=run.original.step)
-        return Checkpoint(self._setup.checkpoints.save_for_resuming(arrays, state), arrays, state)
+    def _inherit(self, model: SequenceModel) -> Arrays:
+        original, hparams, shapes = self._run.original, self._run.hparams, weight_shapes(model)
+        assert original
+        is_adam = self._setup.method.optimizing.rule == "adam"
+        slots = original.adam_state(shapes, hparams) if is_adam else {}
+        return original.weights(shapes, hparams) | {f"optimizer/{n}": a for n, a in slots.items()}
 
 
 class _Printer(Watcher):
     """The original's lines, which people's scripts look for."""
 
-    def __init__(self, trainer: Trainer, run: Run, evaluator: Evaluator) -> None:
-        self._trainer, self._evaluator = trainer, evaluator
+    def __init__(self, run: Run, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
         self._floors = [p.loss_multiplier * Smoothing(run.hparams, p).entropy for p in run.problems]
         self._last: tuple[int, float] | None = None
 
@@ -186,5 +193,4 @@ class _Printer(Watcher):
     def scores(self, stepper: Stepper, state: State) -> dict[str, float]:
         if metrics := self._evaluator.metrics():
             print(metrics_line(metrics, state.step), flush=True)
-            self._trainer.evaluated_step = state.step
         return {name: round(value, 6) for name, value in metrics.items() if np.isfinite(value)}

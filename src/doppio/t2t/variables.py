@@ -33,12 +33,15 @@ def original_variables(shapes: Mapping[str, tuple[int, ...]], hparams: HParams) 
     """Sorted by name. `shapes` are the weights'. Those of a user's own layers keep their names."""
     scope = "" if hparams.release == "1.0" else "transformer/"
     rename = _name_in_1_0 if hparams.release == "1.0" else _name_in_1_15
-    variables, joined = [], dict[str, list[str]]()
+    variables: list[Variable] = []
+    joined: dict[str, list[str]] = {}
     for weight, shape in shapes.items():
         if found := _TABLE.fullmatch(weight):
             variables += _shards(scope, found, shape, hparams)
         elif weight == "model/target_spaces":
-            variables.append(Variable(f"{scope}body/target_space_embedding/kernel", shape, (weight,)))
+            variables.append(
+                Variable(f"{scope}body/target_space_embedding/kernel", shape, (weight,))
+            )
         elif name := rename(weight):
             joined.setdefault(f"{scope}body/{name}", []).append(weight)  # in the order q, k, v
         else:

@@ -95,6 +95,16 @@ class Checkpoints:
                 return whole
         return None
 
+    def newest(self) -> Path | None:
+        """Unlike `choose` this changes nothing, so it is safe while training goes on."""
+        steps = {}
+        for path in self._folder.glob(f"*{_SUFFIX}"):
+            try:
+                steps[path] = _load(path, notes_only=True).state.step
+            except DamagedFileError:
+                log.warning("%s is damaged or has just been removed, and is passed over", path)
+        return max(steps, key=lambda path: (steps[path], path), default=None)
+
     def load(self, name: str) -> Checkpoint:
         return _load(self._folder / name, notes_only=False)
 

@@ -11,14 +11,14 @@ import numpy as np
 from doppio.records.stream import Batch, BatchStream, Position, Shape
 from doppio.train.state import State
 
+Choice = Literal["uniform", "adaptive", "in turn"]  # adaptive: by the softmax of running losses
 _FIRST_LOSS, _KEPT = 100.0, 0.9  # of a problem's running loss
 
 
 @dataclass(frozen=True)
 class Feed:
     streams: Sequence[BatchStream]
-    # "adaptive" takes each by the softmax of the running losses.
-    choice: Literal["uniform", "adaptive", "in turn"] = "uniform"
+    choice: Choice = "uniform"
     sizing: str = ""  # names the batches' sizes, where those may change between restarts
 
     def batches(self, seed: int, state: State) -> Iterator[Batch]:

@@ -36,11 +36,14 @@ class Loop:
         device = setup.device
         self._setup, self._is_chief = setup, setup.placement.is_chief
         self._schedule, self._checkpoints = setup.schedule, setup.checkpoints
-        self._state = state = checkpoint.state if checkpoint else State()
+        heritage = None if checkpoint else setup.heritage
+        state = checkpoint.state if checkpoint else State(step=heritage.step if heritage else 0)
+        self._state = state
 
         keras.utils.set_random_seed(setup.method.seed)
         model = SequenceModel(setup.problems, setup.body, device.precision)
         self._watcher = setup.watch(model)
+        inherited = heritage.read(model) if heritage else {}
         forget_other_measure(state, self._watcher.measure)
         if not self._schedule.is_finished(state):  # before the optimiser takes its memory
             state.cut = plan_cut(setup, model, limit, state.cut)
@@ -54,6 +57,13 @@ class Loop:
             assign_all(self._variables, checkpoint.arrays, str(checkpoint.path))
             checkpoint.arrays.clear()
             log.info("resuming from step %d", state.step)
+        elif heritage:
+            is_whole = inherited.keys() == self._variables.keys()
+            assign_all(
+                self._variables if is_whole else model.named_weights(), inherited, heritage.origin
+            )
+            fresh = "" if is_whole else ", with a new optimiser state"
+            log.info("going on from %s at step %d%s", heritage.origin, state.step, fresh)
         start_loss_scale(state, device.precision)
         self._last_saved = state.seconds
 

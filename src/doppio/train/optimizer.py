@@ -20,7 +20,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 5
 _NOISE_STREAM = 1 << 62  # apart from dropout's seeds
 # What each rule keeps for a weight, and its first value, which is TensorFlow 1's.
-SLOTS: dict[Rule, dict[str, float]] = {
+_SLOTS: dict[Rule, dict[str, float]] = {
     "adam": {"momentum": 0.0, "variance": 0.0},
     "sgd": {},
     "momentum": {"momentum": 0.0},
@@ -45,7 +45,7 @@ class Optimizer:
                 slots = {"momentum": 0.0}
             else:
                 self._by_rule.append(name)
-                slots = SLOTS[settings.rule]
+                slots = _SLOTS[settings.rule]
             for slot, first in slots.items():
                 self.state[f"{name}/{slot}"] = tf.Variable(tf.fill(weight.shape, first))
 
@@ -54,7 +54,7 @@ class Optimizer:
         updates = self.state["updates"].assign_add(1)
         kernel, arguments = self._kernel(share * self._settings.rate, tf.cast(updates, tf.float32))
         for name in self._by_rule:
-            slots = (self.state[f"{name}/{slot}"].handle for slot in SLOTS[self._settings.rule])
+            slots = (self.state[f"{name}/{slot}"].handle for slot in _SLOTS[self._settings.rule])
             tensors = (self._weights[name].handle, gradients[name], *slots)
             kernel(**dict(zip(("var", *arguments), tensors, strict=True)))
         self._apply_muon(gradients, share)
@@ -62,7 +62,7 @@ class Optimizer:
             self._add_noise(share * self._settings.weight_noise, updates)
 
     def _kernel(self, rate: Tensor, updates: Tensor) -> tuple[Callable[..., Any], list[str]]:
-        """The rule's operation, and its names for the gradient and for each of the SLOTS."""
+        """The rule's operation, and its names for the gradient and for each of the _SLOTS."""
         ops, rule = tf.raw_ops, self._settings.rule
         beta_1, beta_2, epsilon = (
             self._settings.beta_1,

@@ -9,6 +9,7 @@ from doppio.layout import ExperimentFolder
 from doppio.models.model import SequenceModel
 from doppio.problem import Problem
 from doppio.schema import BodySettings, RunSettings
+from doppio.tensors import Arrays
 from doppio.train.checkpoints import Checkpoints
 from doppio.train.device import Device, Placement
 from doppio.train.feed import Feed
@@ -33,6 +34,15 @@ class Watcher:
 
 
 @dataclass(frozen=True)
+class Heritage:
+    """Another trainer's checkpoint, to start from where there is none of ours."""
+
+    step: int
+    origin: str
+    read: Callable[[SequenceModel], Arrays]  # the optimiser's state may be left out
+
+
+@dataclass(frozen=True)
 class Setup:
     experiment: ExperimentFolder
     problems: Sequence[Problem]
@@ -44,6 +54,7 @@ class Setup:
     device: Device
     placement: Placement
     watch: Callable[[SequenceModel], Watcher]
+    heritage: Heritage | None = None
 
     @property
     def checkpoints(self) -> Checkpoints:

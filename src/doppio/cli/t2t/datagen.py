@@ -54,10 +54,10 @@ COMMAND = Command(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    return COMMAND.run(_generate, arguments, progress.LEVEL)
+    return COMMAND.run(generate_data, arguments, progress.LEVEL)
 
 
-def _generate(flags: Flags) -> None:
+def generate_data(flags: Flags) -> None:
     from doppio.t2t.datagen import choose_problems, generate
     from doppio.t2t.problems import Workspace
 

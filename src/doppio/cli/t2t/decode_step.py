@@ -32,7 +32,9 @@ class DecodeStep:
             warn_unused(flags, ["decode_from_file", "decode_to_file"], "with --decode_interactive")
         elif source := path_of(flags.decode_from_file):
             name = "" if as_in_1_0 else f".{run.problems[run.asked[problem]].name}"
-            suffix = f".{run.model}.{run.set_name}{name}.beam{options.beam_size}.alpha{options.alpha}"
+            suffix = (
+                f".{run.model}.{run.set_name}{name}.beam{options.beam_size}.alpha{options.alpha}"
+            )
             self._jobs = file_jobs(source, self._output, f"{suffix}.decodes", self._parts)
 
     def __call__(self, model: SequenceModel, time_stamp: float | None = None) -> None:

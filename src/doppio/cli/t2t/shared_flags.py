@@ -30,11 +30,19 @@ FLAGS = [
     Flag("model", str, "", "such as transformer"),
     Flag("hparams_set", str, "", "such as transformer_base"),
     Flag("hparams", str, "", "name=value,name=value to override the set"),
-    Flag("t2t_release", str, "", "whose sets (default: the checkpoint's, else by the problem's name)", choices=("1.0", "1.15")),
+    Flag(
+        "t2t_release",
+        str,
+        "",
+        "whose sets (default: the checkpoint's, else by the problem's name)",
+        choices=("1.0", "1.15"),
+    ),
     Flag("data_dir", str, "", "shards and vocabulary (default: data, in the temporary folder)"),
     Flag("output_dir", str, "", "checkpoints (default: tensor2tensor, in the temporary folder)"),
     Flag("random_seed", int, 1234, "of the first weights, batches, dropout and samples", minimum=0),
-    Flag("worker_gpu", int, 1, "GPUs of this worker, each taking batch_size; 0 is the CPU", minimum=0),
+    Flag(
+        "worker_gpu", int, 1, "GPUs of this worker, each taking batch_size; 0 is the CPU", minimum=0
+    ),
     Flag("worker_id", int, 0, "this worker or decode shard, from 0", minimum=0),
     Flag("decode_from_file", str, "", "one input a line"),
     Flag("decode_to_file", str, "", "for the outputs; for the dev set's, the start of the names"),

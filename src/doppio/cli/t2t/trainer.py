@@ -47,7 +47,13 @@ COMMAND = Command(
         Flag("schedule", str, "local_run", f"one of {', '.join(_SCHEDULES)}"),
         Flag("train_steps", int, 250_000, "in all, with those of the checkpoint", minimum=0),
         Flag("eval_steps", int, None, "most dev batches (10; in release 1.15, 100)", minimum=0),
-        Flag("local_eval_frequency", int, None, "steps between checkpoints and evaluations (2000; in release 1.15, 1000); 0 evaluates only at the end", minimum=0),
+        Flag(
+            "local_eval_frequency",
+            int,
+            None,
+            "steps between evaluations (2000; in release 1.15, 1000); 0 is only at the end",
+            minimum=0,
+        ),
         Flag("save_checkpoints_secs", int, 0, "longest time without a checkpoint (600)", minimum=0),
         Flag("keep_checkpoint_max", int, 20, "0 keeps all; the best is kept too", minimum=0),
         Flag("allow_changes", bool, False, "go on training with other hparams or problems"),
@@ -57,7 +63,9 @@ COMMAND = Command(
         Flag("sync", bool, False, "do not slow the learning rate for --worker_replicas"),
         Flag("decode_beam_size", int, 4, "1 is greedy", minimum=1),
         Flag("decode_alpha", float, 0.6, "of the length penalty", minimum=0),
-        Flag("decode_extra_length", int, 50, "most output ids beyond the input's length", minimum=0),
+        Flag(
+            "decode_extra_length", int, 50, "most output ids beyond the input's length", minimum=0
+        ),
         Flag("decode_batch_size", int, 32, "inputs searched at once", minimum=1),
         Flag("decode_problem_id", int, 0, "which of --problems a file is, from 0", minimum=0),
         Flag("decode_return_beams", bool, False, "write every beam, with tabs between"),
@@ -72,7 +80,9 @@ COMMAND = Command(
         refused("decode_save_images", bool, False, "there are no image problems yet"),
         refused("eval_early_stopping_steps", int, 0, _IN_A_RECIPE),
         refused("eval_run_autoregressive", bool, False, "decode the dev set, and use t2t-bleu"),
-        refused("warm_start_from", str, "", "copy the checkpoint to --output_dir, to go on from it"),
+        refused(
+            "warm_start_from", str, "", "copy the checkpoint to --output_dir, to go on from it"
+        ),
         refused("export_saved_model", bool, False, "`doppio convert-t2t` makes a model folder"),
     ],
 )
@@ -91,10 +101,12 @@ def _run_schedule(flags: Flags) -> None:
     trains, evaluates, decodes = _steps_of(flags)
     options = _decode_options(flags)
     if flags.generate_data:
-        datagen.generate_for_trainer(flags)
+        _generate_data(flags)
     run = shared_flags.settled_run(flags, trains)
     if flags.decode_problem_id >= len(run.asked):
-        raise UsageError(f"--decode_problem_id must be below {len(run.asked)}, the number of problems.")
+        raise UsageError(
+            f"--decode_problem_id must be below {len(run.asked)}, the number of problems."
+        )
     eval_steps = _setting(flags, run, "eval_steps") if evaluates else 0
 
     from doppio.cli.t2t.decode_step import DecodeStep
@@ -102,7 +114,11 @@ def _run_schedule(flags: Flags) -> None:
     from doppio.t2t.loading import load_model
     from doppio.t2t.training import Trainer
 
-    decode = DecodeStep(flags, run, options, flags.decode_problem_id, as_in_1_0=True) if decodes else None
+    decode = (
+        DecodeStep(flags, run, options, flags.decode_problem_id, as_in_1_0=True)
+        if decodes
+        else None
+    )
     has_trained = False
     if trains:
         trainer = Trainer(run, _training(flags, run, eval_steps))
@@ -136,8 +152,20 @@ def _steps_of(flags: Flags) -> tuple[bool, bool, bool]:
         shared_flags.warn_unused(flags, ["sync"], "with one worker; several always update together")
     trains &= flags.train_steps > 0
     if trains and flags.worker_id >= flags.worker_replicas:
-        raise UsageError(f"--worker_id must be below --worker_replicas, which is {flags.worker_replicas}.")
+        raise UsageError(
+            f"--worker_id must be below --worker_replicas, which is {flags.worker_replicas}."
+        )
     return trains, evaluates, decodes
+
+
+def _generate_data(flags: Flags) -> None:
+    from doppio.t2t.problems.opening import split_suffixes
+
+    if not flags.data_dir:
+        raise UsageError("--generate_data needs --data_dir.")
+    names = ",".join(dict.fromkeys(split_suffixes(name)[0] for name in flags.problem.split("-")))
+    given = {"problem": names, "data_dir": flags.data_dir, "tmp_dir": flags.tmp_dir}
+    datagen.generate_data(Flags(datagen.COMMAND.flags, given))
 
 
 def _decode_options(flags: Flags) -> DecodeOptions:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from doppio.errors import DoppioError
@@ -61,8 +60,7 @@ def body_settings(model: str, hparams: HParams) -> BodySettings:
     values: dict[str, Any] = {"model": model}
     sources = _sources(group, hparams)
     for key, name in sources.items():
-        is_worded = key != name or key in _SOURCES
-        meanings = _MEANINGS.get(name) if is_worded else None
+        meanings = _MEANINGS.get(name) if key in _SOURCES else None
         if name == "ffn_layer" and hparams.release == "1.15":
             meanings = _DENSE
         values[key] = hparams.meaning(name, meanings) if meanings else getattr(hparams, name)
@@ -100,7 +98,7 @@ def _sources(group: type[BodySettings], hparams: HParams) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def _of_release(hparams: HParams) -> Mapping[str, Any]:
+def _of_release(hparams: HParams) -> dict[str, Any]:
     if hparams.release == "1.0":
         return {"norm": "post", "joint_projections": True, "target_spaces": _TARGET_SPACES}
     order = hparams.layer_preprocess_sequence, hparams.layer_postprocess_sequence

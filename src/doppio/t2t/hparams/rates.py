@@ -37,7 +37,7 @@ def _by_scheme(hparams: HParams, warmup: int, last: int) -> Formula:
         return warmed(lambda t: ratio ** max(0, t - (last - steps)))
 
     def noam(t: int) -> float:
-        return 5000 * min((t + 1) / max(warmup, 1) ** 1.5, (t + 1) ** -0.5) / math.sqrt(width)
+        return 5000 * min(1, (t + 1) / max(warmup, 1)) / math.sqrt(width * max(t + 1, warmup))
 
     width, warm = hparams.hidden_size, warmed(lambda _: 1.0)
     schemes: dict[str, Formula] = {
@@ -50,7 +50,10 @@ def _by_scheme(hparams: HParams, warmup: int, last: int) -> Formula:
         "exp100k": lambda t: 0.94 ** (t // 100_000),
         "exp500k": final_decay(500_000, 0.9999955),
     }
-    scheme, rate = hparams.meaning("learning_rate_decay_scheme", schemes), hparams.number("learning_rate")
+    scheme, rate = (
+        hparams.meaning("learning_rate_decay_scheme", schemes),
+        hparams.number("learning_rate"),
+    )
     if hparams.optimizer.lower() == "adam":
         rate /= ADAM_DIVISOR
     return lambda step: float(rate * scheme(step))
@@ -62,7 +65,9 @@ def _factors(hparams: HParams, warmup: int, last: int) -> dict[str, Formula]:
 
     def exp_decay(t: int) -> float:
         spans = max(t - warmup, 0) / span
-        return float(ratio ** (math.floor(spans) if hparams.learning_rate_decay_staircase else spans))
+        return float(
+            ratio ** (math.floor(spans) if hparams.learning_rate_decay_staircase else spans)
+        )
 
     return {
         "constant": lambda _: constant,

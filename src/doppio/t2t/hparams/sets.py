@@ -40,7 +40,7 @@ def hparams_set(name: str, release: Release | None = None) -> HParams:
     if release not in (None, hparams.release):
         raise DoppioError(
             f"{name} is a set of release {hparams.release}, and one of release {release} is "
-            f"needed. Start from one of those, such as hparams_set('transformer_base', '{release}')."
+            f"needed. Start from one such as hparams_set('transformer_base', '{release}')."
         )
     return hparams
 

@@ -74,7 +74,9 @@ class HParams:
         return value
 
     def _hint(self, name: str) -> str:
-        return f"The nearest name in this release-{self.release} set is {nearest(name, self._values)}."
+        return (
+            f"The nearest name in this release-{self.release} set is {nearest(name, self._values)}."
+        )
 
 
 class _UndeclaredError(DoppioError, AttributeError):
@@ -107,7 +109,7 @@ def _typed(name: str, value: Any, like: Any) -> Any:
         if kind is list and isinstance(value, str):
             items = [item.strip() for item in value.strip("[]").split(",") if item.strip()]
             return [_typed(name, item, like[0] if like else "") for item in items]
-        if like is None or isinstance(value, kind) and kind is not float:
+        if like is None or (isinstance(value, kind) and kind is not float):
             return value
     except (KeyError, TypeError, ValueError):
         pass

@@ -9,6 +9,7 @@ from typing import TypeVar, overload
 
 from doppio.errors import DoppioError
 from doppio.plugins import blaming_user_code
+from doppio.registry import snake_case
 from doppio.t2t.encoders import RESERVED
 from doppio.t2t.problems import algebra, algorithmic, language_models, parsing, snli, wmt
 from doppio.t2t.problems.base import IdProblem, Problem, TextProblem
@@ -18,7 +19,6 @@ ProblemClass = TypeVar("ProblemClass", bound=type[Problem])
 SUFFIXES = ("_rev", "_copy")
 _WITHOUT_MODELS_YET = ("image_", "img2img_", "audio_")
 _TARGET_SPACES = 32  # the rows of the Transformer's table
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z0-9])")
 BUILT_IN: dict[str, Problem] = {
     problem.name: problem
     for module in (algebra, algorithmic, language_models, parsing, snli, wmt)
@@ -38,7 +38,7 @@ def register_problem(name: object = "") -> object:
         if not (isinstance(problem, type) and issubclass(problem, TextProblem | IdProblem)):
             raise DoppioError("@register_problem takes a subclass of TextProblem or IdProblem.")
         chosen = name if isinstance(name, str) else ""
-        own = vars(problem).get("name") or _WORD_START.sub("_", problem.__name__).lower()
+        own = vars(problem).get("name") or snake_case(problem.__name__)
         _add(chosen or own, problem)
         return problem
 
