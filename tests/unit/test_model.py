@@ -8,7 +8,7 @@ from doppio.backend import keras, tf
 from doppio.errors import DoppioError
 from doppio.models import Transformer
 from doppio.models.body import Body
-from doppio.models.dropout import Dropout, _random_words
+from doppio.models.context import Context, _random_words
 from doppio.models.layers import NORM_EPSILON, LayerNorm
 from doppio.models.model import SequenceModel
 from doppio.models.output_loss import output_loss
@@ -69,7 +69,7 @@ def test_stepping_equals_teacher_forcing(model, cached, monkeypatch):
 @pytest.mark.parametrize("fixed_shapes", [True, False])
 def test_the_loss_counts_real_tokens_only(model, fixed_shapes):
     each = tf.nn.sparse_softmax_cross_entropy_with_logits(TARGETS, model((INPUTS, TARGETS)))
-    _, plain = model.summed_loss(INPUTS, TARGETS, 0.1, Dropout(), fixed_shapes)
+    _, plain = model.summed_loss(INPUTS, TARGETS, 0.1, Context(), fixed_shapes)
     close(plain, each[TARGETS > 0].numpy().sum())
 
 
@@ -88,10 +88,10 @@ def test_problems_share_the_body_and_tables_of_one_size():
     model = make_model([*problems, Problem(SYMBOLS, larger, True, 1)], target_spaces=3)
     tables = {name: w.shape[0] for name, w in model.named_weights().items() if "embedding" in name}
     assert tables == {"model/targets/embedding": 20, "model/targets_2/embedding": 30}
-    first, second, third = (model.logits(INPUTS, TARGETS, Dropout(), task) for task in range(3))
+    first, second, third = (model.logits(INPUTS, TARGETS, Context(), task) for task in range(3))
     assert abs(first - second).numpy().max() > 0.01  # the target space alone tells them apart
     assert third.shape[-1] == 30
-    close(model.logits(INPUTS, TARGETS, Dropout(), model.add_task(2, 1)), second)
+    close(model.logits(INPUTS, TARGETS, Context(), model.add_task(2, 1)), second)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_layer_norm_equals_keras():
 
 def test_dropout_depends_only_on_seed_step_and_place():
     def masks(seed, step):
-        dropout = Dropout(tf.constant([seed, step], tf.int64))
-        return [dropout(tf.ones([101, 199]), 0.3).numpy() for _ in range(2)]
+        context = Context(tf.constant([seed, step], tf.int64))
+        return [context.dropout(tf.ones([101, 199]), 0.3).numpy() for _ in range(2)]
 
     first, second = masks(1, 5)
     assert (first == masks(1, 5)[0]).all()
@@ -186,8 +186,8 @@ def test_dropout_draws_tensorflows_own_numbers():
 
 def test_dropout_draws_the_same_masks_under_xla():
     def masks(seed):
-        dropout = Dropout(seed)
-        return tf.stack([dropout(tf.ones([11, 19]), 0.5) for _ in range(2)])
+        context = Context(seed)
+        return tf.stack([context.dropout(tf.ones([11, 19]), 0.5) for _ in range(2)])
 
     compiled = tf.function(masks, autograph=False, jit_compile=True)
     seeds = [tf.constant([1, 5 + (micro_batch << 40)], tf.int64) for micro_batch in range(2)]

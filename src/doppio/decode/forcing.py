@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doppio.backend import Tensor, tf
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.model import SequenceModel
 
 _MOST_TOKENS = 1024  # at a time, since each has a logit for every id
@@ -37,7 +37,7 @@ class Forcer:
         return TokenScores(*joined)
 
     def _score(self, inputs: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
-        every = tf.nn.log_softmax(self._model.logits(inputs, targets, Dropout(), self._task))
+        every = tf.nn.log_softmax(self._model.logits(inputs, targets, Context(), self._task))
         right = tf.gather(every, targets, batch_dims=2)
         likelier = tf.math.count_nonzero(every > right[:, :, None], 2, dtype=tf.int32)
         return right, tf.reduce_mean(every, 2), tf.argmax(every, 2, tf.int32), likelier

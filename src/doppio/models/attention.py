@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from doppio.backend import Tensor, tf
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.layers import Layer, Linear, with_last_size
 from doppio.schema import TransformerSettings
 
@@ -51,13 +51,13 @@ class Attention(Layer):
         return keys, values
 
     def call(
-        self, x: Tensor, keys: Tensor, values: Tensor, *, bias: Tensor | None, dropout: Dropout
+        self, x: Tensor, keys: Tensor, values: Tensor, *, bias: Tensor | None, context: Context
     ) -> Tensor:
         """x: [batch, length, width]."""
         queries = self._split(self.query(x)) * (self._key_width // self._heads) ** -0.5
         scores = tf.cast(tf.matmul(queries, keys, transpose_b=True), tf.float32)
         weights = tf.cast(tf.nn.softmax(scores if bias is None else scores + bias), x.dtype)
-        mixed = tf.transpose(dropout(weights, self._dropout_rate) @ values, [0, 2, 1, 3])
+        mixed = tf.transpose(context.dropout(weights, self._dropout_rate) @ values, [0, 2, 1, 3])
         return self.out(with_last_size(mixed, x, self._value_width))
 
     def _split(self, x: Tensor) -> Tensor:

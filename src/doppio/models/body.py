@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self, TypeAlias
 
 from doppio.backend import Tensor, tf
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.layers import Layer
 from doppio.schema import BodySettings
 
@@ -37,7 +37,7 @@ class Body(Layer):
             super().build()
             return
         x = tf.zeros([1, 2, self.settings.width])
-        self.decode(self.encode(x, tf.ones([1, 2], tf.bool), Dropout()), x, Dropout())
+        self.decode(self.encode(x, tf.ones([1, 2], tf.bool), Context()), x, Context())
 
     def activations(self, length: int) -> int:
         guess = _GUESSED_WIDTHS * self.settings.width
@@ -50,11 +50,11 @@ class Body(Layer):
         """Groups of matrices that are initialised as one."""
         return []
 
-    def encode(self, inputs: Tensor, mask: Tensor, dropout: Dropout) -> Memory:
+    def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
         """inputs: [batch, length, width]; mask: [batch, length], true where real."""
         raise NotImplementedError
 
-    def decode(self, memory: Memory, previous: Tensor, dropout: Dropout) -> Tensor:
+    def decode(self, memory: Memory, previous: Tensor, context: Context) -> Tensor:
         """previous: [batch, length, width], the targets shifted right. Returns that shape."""
         raise NotImplementedError
 
@@ -69,5 +69,5 @@ class Body(Layer):
         beam = tf.shape(previous)[1]
         prefix = tf.concat([cache, tf.reshape(previous, [-1, 1, previous.shape[-1]])], 1)
         tiled = tf.nest.map_structure(lambda rows: tf.repeat(rows, beam, axis=0), memory)
-        last = self.decode(tiled, prefix, Dropout())[:, -1]
+        last = self.decode(tiled, prefix, Context())[:, -1]
         return tf.ensure_shape(tf.reshape(last, tf.shape(previous)), previous.shape), prefix

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from doppio.backend import Tensor, keras, tf
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.layers import Layer, Linear, with_last_size
 from doppio.schema import TransformerSettings
 
@@ -56,12 +56,12 @@ class ParameterAttention(Layer):
     def activations(self, length: int) -> int:
         return super().activations(length) + 4 * self._settings.heads * self._settings.feed_forward
 
-    def call(self, x: Tensor, *, dropout: Dropout) -> Tensor:
+    def call(self, x: Tensor, *, context: Context) -> Tensor:
         heads, width = self._settings.heads, self._settings.width
         keys = tf.cast(self.keys * heads**0.5, x.dtype)
         values = tf.cast(self.values * width**0.5, x.dtype)
         queries = tf.reshape(self.query(x), [-1, heads, self._key_width // heads])
         scores = tf.matmul(tf.transpose(queries, [1, 0, 2]), keys, transpose_b=True)
         weights = tf.cast(tf.nn.softmax(tf.cast(scores, tf.float32)), x.dtype)
-        mixed = dropout(weights, self._settings.attention_dropout) @ values
+        mixed = context.dropout(weights, self._settings.attention_dropout) @ values
         return self.out(with_last_size(tf.transpose(mixed, [1, 0, 2]), x, self._value_width))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from doppio.backend import Tensor, keras, tf
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.model import SequenceModel
 from doppio.problem import Feature, Problem
 from doppio.schema import TransformerSettings
@@ -50,7 +50,7 @@ class Transformer(SequenceModel):
     def call(self, batch: tuple[Tensor, Tensor], training: bool = False) -> Tensor:
         inputs, targets = (tf.cast(ids, tf.int32) for ids in batch)
         seed = tf.cast(self._seeds.next(), tf.int64) if training else None
-        return self.logits(inputs, targets, Dropout(seed))
+        return self.logits(inputs, targets, Context(seed))
 
     def get_config(self) -> dict[str, Any]:
         sizes = zip(("vocabulary_size", "target_vocabulary_size"), self._sizes, strict=True)

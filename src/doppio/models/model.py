@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from doppio.backend import Tensor, keras, tf
 from doppio.errors import DoppioError
 from doppio.models.body import Body, Cache, Memory
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.initializers import redraw
 from doppio.problem import Feature, Problem
 from doppio.registry import MODALITIES, find_body
@@ -85,29 +85,32 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         return len(self.tasks) - 1
 
     def call(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        return self.logits(*batch, Dropout())
+        return self.logits(*batch, Context())
 
-    def logits(self, inputs: Tensor, targets: Tensor, dropout: Dropout, task: int = 0) -> Tensor:
+    def logits(self, inputs: Tensor, targets: Tensor, context: Context, task: int = 0) -> Tensor:
         """Of each target, given those before it: [batch, length, vocabulary]."""
-        return self.tasks[task].targets.logits(self._states(inputs, targets, dropout, task))
+        return self.tasks[task].targets.logits(self._states(inputs, targets, context, task))
 
     def summed_loss(
         self,
         inputs: Tensor,
         targets: Tensor,
         smoothing: float,
-        dropout: Dropout,
+        context: Context,
         fixed_shapes: bool,
         task: int = 0,
     ) -> tuple[Tensor, Tensor]:
         """The loss to train on, and the plain cross-entropy, over the real target tokens."""
-        states = self._states(inputs, targets, dropout, task)
+        states = self._states(inputs, targets, context, task)
         smoothed, plain = self.tasks[task].targets.loss(states, targets, smoothing, fixed_shapes)
+        if context.losses:
+            tokens = tf.math.count_nonzero(self.tasks[task].targets.mask(targets), dtype=tf.float32)
+            smoothed += tokens * tf.add_n(context.losses)
         return smoothed, plain
 
     def start(self, inputs: Tensor, beam: Tensor, task: int = 0) -> tuple[Memory, Cache]:
         previous = tf.zeros([tf.shape(inputs)[0], beam, self.settings.width], self._precision)
-        memory, cache = self.body.start(self._encode(inputs, Dropout(), task), previous)
+        memory, cache = self.body.start(self._encode(inputs, Context(), task), previous)
         return memory, cache
 
     def step(
@@ -120,20 +123,20 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         states, cache = self.body.step(memory, cache, previous, position)
         return modality.logits(states), cache
 
-    def _encode(self, inputs: Tensor, dropout: Dropout, task: int) -> Memory:
+    def _encode(self, inputs: Tensor, context: Context, task: int) -> Memory:
         modality, space = self.tasks[task].inputs, self.tasks[task].problem.target_space
         if modality is None:
             return {}
         embedded = modality.embed(inputs, self._precision)
         if self.settings.target_spaces:
             embedded += tf.cast(tf.gather(self.target_spaces, space), embedded.dtype)
-        return self.body.encode(embedded, modality.mask(inputs), dropout)
+        return self.body.encode(embedded, modality.mask(inputs), context)
 
-    def _states(self, inputs: Tensor, targets: Tensor, dropout: Dropout, task: int) -> Tensor:
+    def _states(self, inputs: Tensor, targets: Tensor, context: Context, task: int) -> Tensor:
         # The first position reads zeros, so no vocabulary needs a start symbol.
         embedded = self.tasks[task].targets.embed(targets[:, :-1], self._precision)
         previous = tf.pad(embedded, [[0, 0], [1, 0], [0, 0]])
-        return self.body.decode(self._encode(inputs, dropout, task), previous, dropout)
+        return self.body.decode(self._encode(inputs, context, task), previous, context)
 
     def named_weights(self) -> dict[str, Any]:
         """These names are the keys in checkpoints and model folders."""

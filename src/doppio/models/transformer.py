@@ -7,7 +7,7 @@ from typing import Any, Self
 from doppio.backend import Tensor, tf
 from doppio.models.attention import Attention, causal_bias, padding_bias
 from doppio.models.body import Body, Cache, Memory
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.feed_forward import CausalSeparableConvolution, ParameterAttention
 from doppio.models.layers import Layer, LayerNorm, Linear, sinusoids
 from doppio.schema import TransformerSettings
@@ -39,37 +39,37 @@ class Block(Layer):
             self.parameter_attention = ParameterAttention(settings, "parameter_attention")
 
     def attend_to_self(
-        self, x: Tensor, bias: Tensor | None, dropout: Dropout, past: KeysAndValues | None = None
+        self, x: Tensor, bias: Tensor | None, context: Context, past: KeysAndValues | None = None
     ) -> tuple[Tensor, KeysAndValues]:
         entering = self._enter(self.self_norm, x)
         keys, values = self.self_attention.keys_and_values(entering)
         if past is not None:
             keys, values = tf.concat([past[0], keys], 2), tf.concat([past[1], values], 2)
-        update = self.self_attention(entering, keys, values, bias=bias, dropout=dropout)
-        return self._leave(self.self_norm, x, update, dropout), (keys, values)
+        update = self.self_attention(entering, keys, values, bias=bias, context=context)
+        return self._leave(self.self_norm, x, update, context), (keys, values)
 
-    def attend_to_source(self, x: Tensor, memory: Memory, dropout: Dropout) -> Tensor:
+    def attend_to_source(self, x: Tensor, memory: Memory, context: Context) -> Tensor:
         if not memory:
             return x
         source, bias = memory["sources"][self.name], memory["bias"]
         entering = self._enter(self.source_norm, x)
-        update = self.source_attention(entering, *source, bias=bias, dropout=dropout)
-        return self._leave(self.source_norm, x, update, dropout)
+        update = self.source_attention(entering, *source, bias=bias, context=context)
+        return self._leave(self.source_norm, x, update, context)
 
-    def feed_forward(self, x: Tensor, dropout: Dropout) -> Tensor:
+    def feed_forward(self, x: Tensor, context: Context) -> Tensor:
         update = self._enter(self.feed_forward_norm, x)
         if self._settings.feed_forward_kind == "parameter_attention":
-            update = self.parameter_attention(update, dropout=dropout)
+            update = self.parameter_attention(update, context=context)
         elif self._settings.feed_forward_kind != "none":
             hidden = tf.nn.relu(self.expand(update))
-            update = self.contract(dropout(hidden, self._settings.activation_dropout))
-        return self._leave(self.feed_forward_norm, x, update, dropout)
+            update = self.contract(context.dropout(hidden, self._settings.activation_dropout))
+        return self._leave(self.feed_forward_norm, x, update, context)
 
     def _enter(self, norm: LayerNorm, x: Tensor) -> Tensor:
         return norm(x) if self._settings.norm == "pre" else x
 
-    def _leave(self, norm: LayerNorm, x: Tensor, update: Tensor, dropout: Dropout) -> Tensor:
-        x = x + dropout(update, self._settings.dropout)
+    def _leave(self, norm: LayerNorm, x: Tensor, update: Tensor, context: Context) -> Tensor:
+        x = x + context.dropout(update, self._settings.dropout)
         return x if self._settings.norm == "pre" else norm(x)
 
 
@@ -106,24 +106,24 @@ class TransformerBody(Body):
             *([each.key.kernel, each.value.kernel] for each in crossing),
         ]
 
-    def encode(self, inputs: Tensor, mask: Tensor, dropout: Dropout) -> Memory:
+    def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
         bias = padding_bias(mask)
-        x = self._add_positions(inputs, tf.range(tf.shape(inputs)[1]), dropout)
+        x = self._add_positions(inputs, tf.range(tf.shape(inputs)[1]), context)
         for block in self.encoder:
-            x, _ = block.attend_to_self(x, bias, dropout)
-            x = block.feed_forward(x, dropout)
+            x, _ = block.attend_to_self(x, bias, context)
+            x = block.feed_forward(x, context)
         x = self.encoder_norm(x)
         sources = {block.name: block.source_attention.keys_and_values(x) for block in self.decoder}
         return {"bias": bias, "sources": sources}
 
-    def decode(self, memory: Memory, previous: Tensor, dropout: Dropout) -> Tensor:
+    def decode(self, memory: Memory, previous: Tensor, context: Context) -> Tensor:
         length = tf.shape(previous)[1]
         bias = causal_bias(length)
-        x = self._add_positions(previous, tf.range(length), dropout)
+        x = self._add_positions(previous, tf.range(length), context)
         for block in self.decoder:
-            x, _ = block.attend_to_self(x, bias, dropout)
-            x = block.attend_to_source(x, memory, dropout)
-            x = block.feed_forward(x, dropout)
+            x, _ = block.attend_to_self(x, bias, context)
+            x = block.attend_to_source(x, memory, context)
+            x = block.feed_forward(x, context)
         return self.decoder_norm(x)
 
     def start(self, memory: Memory, previous: Tensor) -> tuple[Memory, Cache]:
@@ -138,7 +138,7 @@ class TransformerBody(Body):
     ) -> tuple[Tensor, Cache]:
         if self._recomputes:
             return super().step(memory, cache, previous, position)
-        off, width = Dropout(), self.settings.width
+        off, width = Context(), self.settings.width
         by_sentence = [-1, tf.shape(previous)[1], width]
         x = self._add_positions(previous, position[None], off)
         extended = []
@@ -150,7 +150,7 @@ class TransformerBody(Body):
             x = block.feed_forward(x, off)
         return self.decoder_norm(x), extended
 
-    def _add_positions(self, x: Tensor, positions: Tensor, dropout: Dropout) -> Tensor:
+    def _add_positions(self, x: Tensor, positions: Tensor, context: Context) -> Tensor:
         if self.settings.positions == "sinusoids":
             x = x + sinusoids(positions, self.settings.width, x.dtype)
-        return dropout(x, self.settings.dropout)
+        return context.dropout(x, self.settings.dropout)

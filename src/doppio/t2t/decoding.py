@@ -59,7 +59,7 @@ class Decoder:
         return one_line(encoder.decode(ids)).replace("\t", " ")
 
     def pieces(self, ids: Sequence[int]) -> int:
-        """How many an input is cut into."""
+        """How many an input is cut into. An empty one has none, and so an empty output."""
         return -(-len(ids) // self.longest_input) if self.has_inputs else 1
 
     def decode(
@@ -87,7 +87,7 @@ class Decoder:
                 Output(f"{start.text} {rest.text}", start.score + rest.score)
                 for start, rest in zip(before, beams, strict=False)
             ] or beams
-        return outputs
+        return [each or [Output("", 0.0)] for each in outputs]
 
     def mean_losses(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
         """Of each (source, target), both without the end id."""

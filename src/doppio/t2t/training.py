@@ -153,7 +153,9 @@ class Trainer:
             device,
             placement,
             self._watch,
-            run.original and Heritage(run.original.step, str(run.original.path), self._inherit),
+            Heritage(run.original.step, str(run.original.path), self._inherit)
+            if run.original
+            else None,
         )
 
     def _watch(self, model: SequenceModel) -> Watcher:

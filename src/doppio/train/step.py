@@ -17,7 +17,7 @@ import numpy as np
 
 from doppio.backend import Tensor, tf
 from doppio.errors import DoppioError
-from doppio.models.dropout import Dropout
+from doppio.models.context import Context
 from doppio.models.model import SequenceModel
 from doppio.records.stream import Batch
 from doppio.train.device import Device
@@ -183,7 +183,7 @@ class Stepper:
         )
 
     def _plain_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        return self._model.summed_loss(inputs, targets, 0.0, Dropout(), self._xla)[1]
+        return self._model.summed_loss(inputs, targets, 0.0, Context(), self._xla)[1]
 
     def _gradients(
         self, of_replica: Any, pieces: list[tuple[Tensor, ...]], loss_scale: Tensor
@@ -197,7 +197,7 @@ class Stepper:
         """One vector, so that adding and exchanging are one operation each. Two losses end it."""
         with tf.GradientTape() as tape:
             smoothed, plain = self._model.summed_loss(
-                inputs, targets, self._method.smoothing[task], Dropout(seed), self._xla, task
+                inputs, targets, self._method.smoothing[task], Context(seed), self._xla, task
             )
             objective = smoothed * (loss_scale / self._method.batch_tokens)
         weights = [weight.value for weight in self._weights.values()]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from doppio.decode.batching import longest_first
 from doppio.errors import DoppioError
 from doppio.export.model_folder import StoredModel
 from doppio.progress import Progress
@@ -21,7 +22,6 @@ from doppio.translate.engines import Output, Search, choose_engine, start_engine
 log = logging.getLogger(__name__)
 
 _BATCH_SENTENCES = 64
-_TOKENS_PER_SENTENCE = 64  # long sentences go in smaller batches, which bounds memory
 
 
 class Translator:
@@ -97,12 +97,13 @@ class Translator:
             raise DoppioError(f"batch must be 1 or more, not {batch}.")
 
         by_line = [self._codec.encode(line, split_sentences) for line in lines]
-        wanted = {tuple(p.ids) for passages in by_line for p in passages if p.has_words}
+        wanted = sorted({tuple(p.ids) for passages in by_line for p in passages if p.has_words})
         outputs: dict[tuple[int, ...], list[int]] = {}
         progress, work = Progress(), sum(map(len, wanted))
         left = work
         share = math.ceil(len(wanted) / self._batches_at_once)  # so that no thread is left idle
-        groups = list(_batches(wanted, min(batch or _BATCH_SENTENCES, share)))
+        chosen = longest_first(list(map(len, wanted)), min(batch or _BATCH_SENTENCES, share))
+        groups = [[wanted[index] for index in indexes] for indexes in chosen]
         for group, found in zip(groups, self._search_all(groups, decoding), strict=True):
             outputs.update({ids: each.ids for ids, each in zip(group, found, strict=True)})
             left -= sum(map(len, group))
@@ -153,12 +154,3 @@ class Translator:
 def translator_for(model: StoredModel, engine: str, wanted: EngineSettings) -> Translator:
     search, at_once = start_engine(model, engine, wanted)
     return Translator(search, model.lang, model.decoding, engine, at_once)
-
-
-def _batches(inputs: Iterable[tuple[int, ...]], size: int) -> Iterator[list[tuple[int, ...]]]:
-    waiting = sorted(inputs, key=lambda ids: (-len(ids), ids))
-    start = 0
-    while start < len(waiting):
-        count = max(1, min(size, size * _TOKENS_PER_SENTENCE // len(waiting[start])))
-        yield waiting[start : start + count]
-        start += count

@@ -1,4 +1,7 @@
-"""Dropout as a function of (seed, step), so that a resumed run draws the same masks."""
+"""One forward pass's randomness and extra losses.
+
+The randomness is a function of (seed, step), so that a resumed run draws the same numbers.
+"""
 
 from __future__ import annotations
 
@@ -7,25 +10,36 @@ from doppio.backend import Tensor, tf
 _MIXING_KEY = 0x02461E29_3EC8F720  # TensorFlow's own
 
 
-class Dropout:
-    """Made anew for each forward pass. Without a seed it does nothing."""
+class Context:
+    """Made anew for each forward pass. It has a seed only in training."""
 
     def __init__(self, seed: Tensor | None = None) -> None:
         """`seed`: two int64, the run's seed and the step."""
         self._seed = seed
-        self._calls = 0
+        self._draws = 0
+        self.losses: list[Tensor] = []
 
-    def __call__(self, x: Tensor, rate: float) -> Tensor:
-        if self._seed is None or not rate:
+    @property
+    def training(self) -> bool:
+        return self._seed is not None
+
+    def add_loss(self, loss: Tensor) -> None:
+        """A scalar that training adds to the mean loss of a token."""
+        self.losses.append(tf.cast(loss, tf.float32))
+
+    def dropout(self, x: Tensor, rate: float) -> Tensor:
+        if not self.training or not rate:
             return x
-        self._calls += 1
-        seed = self._seed + tf.constant([self._calls << 32, 0], tf.int64)
         # Random numbers are the costly part, so each one serves two elements.
         size = tf.size(x)
-        words = _random_words((size + 1) // 2, seed)
+        words = self._words((size + 1) // 2)
         draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
         kept = draws >= tf.constant(min(round(rate * 65536), 65535) - 32768, tf.int16)
         return x * (tf.cast(kept, x.dtype) * (1 / (1 - rate)))
+
+    def _words(self, count: Tensor) -> Tensor:
+        self._draws += 1
+        return _random_words(count, self._seed + tf.constant([self._draws << 32, 0], tf.int64))
 
 
 def _random_words(count: Tensor, seed: Tensor) -> Tensor:
