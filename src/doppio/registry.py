@@ -25,8 +25,14 @@ class BodyEntry:
         return pkgutil.resolve_name(named) if isinstance(named, str) else named
 
 
+def _in_bodies(settings: type[BodySettings], place: str) -> BodyEntry:
+    return BodyEntry(settings, f"doppio.models.bodies.{place}")
+
+
 _BODIES = {
+    # Attention and recurrence
     "transformer": BodyEntry(TransformerSettings, "doppio.models.transformer:TransformerBody"),
+    # Convolution
 }
 MODALITIES = {
     "symbol": "doppio.models.symbols:SymbolModality",

@@ -105,6 +105,10 @@ def load_settings(preset: Path, overrides: Mapping[str, Any] | None = None) -> S
     overrides = overrides or {}
     if "max_epochs" in overrides:
         values.pop("min_steps", None)  # it belongs to the preset's own number of epochs
+    if "model" in overrides:
+        own, other = body_class(values, places), body_class(overrides, {"model": "--set"})
+        for key in own.model_fields.keys() - other.model_fields.keys():
+            values.pop(key, None)  # it belongs to the preset's own model
     return build_settings({**values, **overrides}, places | dict.fromkeys(overrides, "--set"))
 
 

@@ -21,6 +21,8 @@ class Body(Layer):
 
     Settings: ClassVar[type[BodySettings]] = BodySettings
     can_lack_inputs: ClassVar[bool] = False  # whether `decode` copes with an empty memory
+    # The problem's target-space vector is then the first of `previous`, and not added to inputs.
+    starts_from_target_space: ClassVar[bool] = False
 
     def __init__(self, settings: Any, name: str) -> None:
         super().__init__(name)

@@ -5,9 +5,12 @@ The randomness is a function of (seed, step), so that a resumed run draws the sa
 
 from __future__ import annotations
 
+import math
+
 from doppio.backend import Tensor, tf
 
 _MIXING_KEY = 0x02461E29_3EC8F720  # TensorFlow's own
+_STEP_BITS = 40  # of the seed's second half; the micro-batch's number is above them
 
 
 class Context:
@@ -18,10 +21,18 @@ class Context:
         self._seed = seed
         self._draws = 0
         self.losses: list[Tensor] = []
+        # For `decode`: [batch, length], false where the target is padding. None in the search.
+        self.target_mask: Tensor | None = None
 
     @property
     def training(self) -> bool:
         return self._seed is not None
+
+    @property
+    def step(self) -> Tensor:
+        """The number of updates so far, as an int64. Only training knows it."""
+        assert self._seed is not None
+        return self._seed[1] % (1 << _STEP_BITS)
 
     def add_loss(self, loss: Tensor) -> None:
         """A scalar that training adds to the mean loss of a token."""
@@ -36,6 +47,17 @@ class Context:
         draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(x))
         kept = draws >= tf.constant(min(round(rate * 65536), 65535) - 32768, tf.int16)
         return x * (tf.cast(kept, x.dtype) * (1 / (1 - rate)))
+
+    def uniform(self, shape: Tensor) -> Tensor:
+        """Float32, strictly between 0 and 1. Only training draws numbers."""
+        shape = tf.cast(shape, tf.int32)
+        bits = tf.bitwise.bitwise_and(self._words(tf.reduce_prod(shape)), (1 << 23) - 1)
+        return tf.reshape((tf.cast(bits, tf.float32) + 0.5) / (1 << 23), shape)
+
+    def normal(self, shape: Tensor) -> Tensor:
+        """Float32, with deviation 1."""
+        radius = tf.sqrt(-2 * tf.math.log(self.uniform(shape)))
+        return radius * tf.cos(2 * math.pi * self.uniform(shape))
 
     def _words(self, count: Tensor) -> Tensor:
         self._draws += 1

@@ -71,7 +71,8 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         for layer in self.layers:
             layer.build(None)
         kernels = [weight for weight in self.body.weights if weight.name.endswith("kernel")]
-        if self.settings.target_spaces and any(task.inputs for task in self.tasks):
+        has_use = self.body.starts_from_target_space or any(task.inputs for task in self.tasks)
+        if self.settings.target_spaces and has_use:
             shape = self.settings.target_spaces, self.settings.width
             self.target_spaces = self.add_weight(shape, "glorot_uniform", name="target_spaces")
             kernels.append(self.target_spaces)
@@ -119,24 +120,36 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         """last_ids: [batch, beam], ignored at position 0 -> logits [batch, beam, vocabulary]."""
         modality = self.tasks[task].targets
         previous = modality.embed(last_ids, self._precision)
-        previous *= tf.cast(position > 0, previous.dtype)
+        previous = tf.where(position > 0, previous, self._first_previous(task))
         states, cache = self.body.step(memory, cache, previous, position)
         return modality.logits(states), cache
 
     def _encode(self, inputs: Tensor, context: Context, task: int) -> Memory:
-        modality, space = self.tasks[task].inputs, self.tasks[task].problem.target_space
+        modality = self.tasks[task].inputs
         if modality is None:
             return {}
         embedded = modality.embed(inputs, self._precision)
-        if self.settings.target_spaces:
-            embedded += tf.cast(tf.gather(self.target_spaces, space), embedded.dtype)
+        if self.settings.target_spaces and not self.body.starts_from_target_space:
+            embedded += self._target_space(task)
         return self.body.encode(embedded, modality.mask(inputs), context)
 
     def _states(self, inputs: Tensor, targets: Tensor, context: Context, task: int) -> Tensor:
-        # The first position reads zeros, so no vocabulary needs a start symbol.
-        embedded = self.tasks[task].targets.embed(targets[:, :-1], self._precision)
-        previous = tf.pad(embedded, [[0, 0], [1, 0], [0, 0]])
-        return self.body.decode(self._encode(inputs, context, task), previous, context)
+        modality = self.tasks[task].targets
+        embedded = modality.embed(targets[:, :-1], self._precision)
+        first = tf.tile(self._first_previous(task)[None, None], [tf.shape(targets)[0], 1, 1])
+        context.target_mask = modality.mask(targets)
+        memory = self._encode(inputs, context, task)
+        return self.body.decode(memory, tf.concat([first, embedded], 1), context)
+
+    def _first_previous(self, task: int) -> Tensor:
+        """[width]: what the first position reads, so that no vocabulary needs a start symbol."""
+        if self.settings.target_spaces and self.body.starts_from_target_space:
+            return self._target_space(task)
+        return tf.zeros([self.settings.width], self._precision)
+
+    def _target_space(self, task: int) -> Tensor:
+        row = tf.gather(self.target_spaces, self.tasks[task].problem.target_space)
+        return tf.cast(row, self._precision)
 
     def named_weights(self) -> dict[str, Any]:
         """These names are the keys in checkpoints and model folders."""

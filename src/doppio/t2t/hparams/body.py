@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from doppio.errors import DoppioError
 from doppio.registry import find_body
 from doppio.schema import BodySettings, TransformerSettings
 from doppio.settings import build_group
-from doppio.t2t.hparams import release_1_15
+from doppio.t2t.hparams import release_1_0, release_1_15
+from doppio.t2t.hparams.readings import READINGS, Reading
 from doppio.t2t.hparams.values import HParams
 
 _TARGET_SPACES = 32
@@ -34,6 +36,7 @@ _SOURCES = {
     "parameter_key_width": ["parameter_attention_key_channels"],
     "parameter_value_width": ["parameter_attention_value_channels"],
 }
+_READ_BY_ALL = {key: _SOURCES[key][-1] for key in BodySettings.model_fields if key in _SOURCES}
 _ZERO_IS_UNSET = ("num_encoder_layers", "num_decoder_layers")
 _DENSE = {"conv_hidden_relu": "dense", "dense_relu_dense": "dense", "none": "none"}
 _MEANINGS: dict[str, dict[str, Any]] = {
@@ -58,11 +61,16 @@ def body_settings(model: str, hparams: HParams) -> BodySettings:
     _refuse_unsupported(hparams)
     group = find_body(model).settings
     values: dict[str, Any] = {"model": model}
-    sources = _sources(group, hparams)
+    sources, reading = _sources(model, hparams), READINGS.get(model)
+    if reading:
+        _refuse_unfit(model, reading, hparams)
+        values |= reading.constants
     for key, name in sources.items():
-        meanings = _MEANINGS.get(name) if key in _SOURCES else None
+        meanings: Mapping[str, Any] | None = _MEANINGS.get(name) if key in _SOURCES else None
         if name == "ffn_layer" and hparams.release == "1.15":
             meanings = _DENSE
+        if reading:
+            meanings = reading.meanings.get(name, meanings)
         values[key] = hparams.meaning(name, meanings) if meanings else getattr(hparams, name)
     if issubclass(group, TransformerSettings):
         if "heads" not in values:
@@ -80,7 +88,11 @@ def unread(model: str, hparams: HParams) -> set[str]:
     """The hparams that neither this model nor training reads."""
     idle = {*_UNREAD_BY_TRANSFORMER, "nbr_decoder_problems"}
     idle |= {name for names in _SOURCES.values() for name in names}
-    read = set(_sources(find_body(model).settings, hparams).values())
+    read = set(_sources(model, hparams).values())
+    if model in READINGS:
+        read |= READINGS[model].only.keys()
+    basic = release_1_0.SETS["basic_1"]  # what the other sets add to it is all for their bodies
+    idle |= {name for each in release_1_0.SETS.values() for name in each.keys() - basic.keys()}
     if "ffn_layer" in hparams and hparams.ffn_layer != "parameter_attention":
         read -= {"parameter_attention_key_channels", "parameter_attention_value_channels"}
     if hparams.release == "1.15":
@@ -88,9 +100,11 @@ def unread(model: str, hparams: HParams) -> set[str]:
     return idle - read - set(_ZERO_IS_UNSET)
 
 
-def _sources(group: type[BodySettings], hparams: HParams) -> dict[str, str]:
+def _sources(model: str, hparams: HParams) -> dict[str, str]:
+    if reading := READINGS.get(model):
+        return _READ_BY_ALL | dict(reading.sources)
     found = {}
-    for key in group.model_fields.keys() - {"model"}:
+    for key in find_body(model).settings.model_fields.keys() - {"model"}:
         for name in (*_SOURCES.get(key, ()), key):
             if name in hparams and (name not in _ZERO_IS_UNSET or getattr(hparams, name)):
                 found[key] = name
@@ -109,6 +123,18 @@ def _of_release(hparams: HParams) -> dict[str, Any]:
         )
     spaces = _TARGET_SPACES * hparams.use_target_space_embedding
     return {"norm": _NORMS[order], "attention_bias": False, "target_spaces": spaces}
+
+
+def _refuse_unfit(model: str, reading: Reading, hparams: HParams) -> None:
+    needed = (*reading.sources.values(), *reading.only)
+    if hparams.release != "1.0" or not all(name in hparams for name in needed):
+        raise DoppioError(
+            f"the model {model} needs an hparams set of release 1.0 with the values that it "
+            f"reads, such as {reading.example_set}."
+        )
+    for name, usual in reading.only.items():
+        if (value := getattr(hparams, name)) != usual:
+            raise DoppioError(f"the hparam {name}={value} is not supported; only {usual!r} is.")
 
 
 def _refuse_unsupported(hparams: HParams) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from doppio.t2t.hparams import body_sets
+
 _BASIC: dict[str, Any] = {
     "batch_size": 4096,
     "batching_mantissa_bits": 1,
@@ -152,3 +154,4 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "transformer_tiny": {"filter_size": 128, "hidden_size": 64, "num_heads": 4},
 }
 SETS = {"basic_1": _BASIC} | {name: _TRANSFORMER | changes for name, changes in VARIANTS.items()}
+SETS |= {name: _BASIC | changes for name, changes in body_sets.CHANGES.items()}

@@ -1,0 +1,1 @@
+"""The settings of the bodies in `models/bodies/`, by family. They need no TensorFlow."""
