@@ -69,7 +69,7 @@ def _penalties(hparams: HParams, shapes: Shapes) -> dict[str, Any]:
     """Release 1.0 divides by each variable's size, and its variables are not Doppio's weights."""
     factors: dict[str, Any] = {}
     for variable in original_variables(shapes, hparams):
-        if len(variable.shape) < 2:
+        if len(variable.shape) < 2 or not variable.size:  # a small table has empty shards
             continue
         factor = hparams.weight_decay / (variable.size if hparams.release == "1.0" else 1)
         for name in variable.weights:
