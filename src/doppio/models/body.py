@@ -52,6 +52,9 @@ class Body(Layer):
         """Groups of matrices that are initialised as one."""
         return []
 
+    def note_updates(self, count: int) -> None:
+        """Called after each update, for a body that keeps a schedule among its weights."""
+
     def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
         """inputs: [batch, length, width]; mask: [batch, length], true where real."""
         raise NotImplementedError

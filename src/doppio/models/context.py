@@ -59,6 +59,13 @@ class Context:
         radius = tf.sqrt(-2 * tf.math.log(self.uniform(shape)))
         return radius * tf.cos(2 * math.pi * self.uniform(shape))
 
+    def for_iteration(self, index: Tensor) -> Context:
+        """A tf.while_loop's body is traced once, so this context would draw alike in each turn."""
+        if self._seed is None:
+            return Context()
+        stream = tf.bitcast(self._words(2), tf.int64) + tf.cast(index, tf.int64)
+        return Context(tf.stack([stream, self._seed[1]]))
+
     def _words(self, count: Tensor) -> Tensor:
         self._draws += 1
         return _random_words(count, self._seed + tf.constant([self._draws << 32, 0], tf.int64))

@@ -86,6 +86,7 @@ class Stepper:
         losses, finite, totals = self._traced_apply(
             sums, tf.constant(votes(), tf.float32), share, loss_scale
         )
+        self._model.body.note_updates(step + 1)
         smoothed, plain = losses.numpy().tolist()
         mean = weight * smoothed / batch.tokens
         return Update(plain if finite else None, mean, totals.numpy().tolist())
