@@ -75,14 +75,13 @@ class Ct2Search:
     def _search(
         self, sources: list[list[str]], limit: int, beam: int, alpha: float
     ) -> list[list[_Candidate]]:
-        is_exact = self._shortlist is None  # else further endings are not worth their time
-        ended = math.ceil(beam * _PATIENCE) if beam > 1 and is_exact else beam
+        ended = math.ceil(beam * _PATIENCE) if beam > 1 else 1
         # Its own penalty, length ** power, only picks among too many endings. This one is like ours
         # around 15 tokens. With 0, it would stop by another rule.
         power = min(max(0.75 * alpha, 0.01), 4)
         results = self._engine.translate_batch(
             sources,
-            max_batch_size=0 if is_exact else _SHARING_A_SHORTLIST,
+            max_batch_size=_SHARING_A_SHORTLIST if self._shortlist else 0,
             beam_size=beam,
             patience=ended / beam,
             num_hypotheses=ended,
@@ -92,7 +91,7 @@ class Ct2Search:
             # A ban would shift all scores, so a beam's empty hypothesis is dropped afterwards.
             min_decoding_length=int(beam == 1),
             disable_unk=True,
-            use_vmap=not is_exact,
+            use_vmap=self._shortlist is not None,
             return_end_token=True,
             return_scores=True,
         )
