@@ -33,6 +33,7 @@ def resolved(tmp_path, text, file=DEV):
         (f"url\tchecksum\n{HERE}/dev.tgz\tsha256:{B}\n", B, None),
         (f"\ufeffChecksum\tURL\r\n\r\n# note\r\nMD5:{MD5.upper()}\t{HERE}/dev.tgz", None, MD5),
         (f"{HERE}/dev.tgz {B}\n", B, None),
+        (f"url\tchecksum\r{HERE}/dev.tgz\t{B}\r", B, None),
         (f"url\tbytes\tchecksum\n{HERE}/dev.tgz\t\t\n", None, None),
         (f"url\tchecksum\n{HERE}/dev.tgz\t-\n{HERE}/dev.tgz\n", None, None),
     ],

@@ -39,7 +39,7 @@ def read_source_table(path: Path) -> list[Row]:
     """Only the columns url, checksum and members are read, and only url is needed."""
     rows: list[Row] = []
     header: list[str] = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(re.split("[\r\n]", "\n".join(read_lines(path))), 1):
         if not line.strip() or line.startswith("#"):
             continue
         cells = [cell.strip().strip('"') for cell in line.split("\t" if "\t" in line else None)]
