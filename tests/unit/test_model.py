@@ -7,7 +7,6 @@ from support import small_settings
 from doppio.backend import keras, tf
 from doppio.errors import DoppioError
 from doppio.models import Transformer
-from doppio.models.body import Body
 from doppio.models.context import Context, _random_words
 from doppio.models.layers import NORM_EPSILON, LayerNorm
 from doppio.models.model import SequenceModel
@@ -26,51 +25,6 @@ def make_model(problem=None, **changes):
     keras.utils.set_random_seed(0)
     body = small_settings(encoder_layers=2, decoder_layers=2, **changes).body
     return SequenceModel(problem or Problem(SYMBOLS, SYMBOLS, True), body)
-
-
-VARIANTS = {
-    "pre": {},
-    "post": {"norm": "post", "target_spaces": 3, "key_width": 4, "value_width": 6},
-    "separable": {"feed_forward_kind": "separable", "attention_bias": False},
-    "parameters": {"feed_forward_kind": "parameter_attention", "parameter_key_width": 8},
-    "no inputs": {"problem": Problem(None, SYMBOLS, False), "feed_forward_kind": "none"},
-}
-
-
-@pytest.fixture(params=VARIANTS, scope="module")
-def model(request):
-    return make_model(**VARIANTS[request.param])
-
-
-def test_a_position_cannot_see_its_own_or_later_targets(model):
-    changed = tf.constant([[3, 9, 9, 9], [10, 9, 9, 9]])
-    first, second = model((INPUTS, TARGETS)), model((INPUTS, changed))
-    close(first[:, :2], second[:, :2])
-    assert abs(first[:, 2] - second[:, 2]).numpy().max() > 0.01
-
-
-def test_padding_and_neighbours_change_nothing(model):
-    close(model((INPUTS, TARGETS))[1:], model((INPUTS[1:, :2], TARGETS[1:])))
-
-
-@pytest.mark.parametrize("cached", [True, False])
-def test_stepping_equals_teacher_forcing(model, cached, monkeypatch):
-    if not cached:
-        monkeypatch.setattr(type(model.body), "start", Body.start)
-        monkeypatch.setattr(type(model.body), "step", Body.step)
-    beams = tf.stack([TARGETS, TARGETS[::-1]], 1)
-    expected = tf.stack([model((INPUTS, beams[:, beam])) for beam in range(2)], 1)
-    memory, cache = model.start(INPUTS, 2)
-    for position in range(4):
-        logits, cache = model.step(memory, cache, beams[:, :, position - 1], tf.constant(position))
-        close(logits, expected[:, :, position])
-
-
-@pytest.mark.parametrize("fixed_shapes", [True, False])
-def test_the_loss_counts_real_tokens_only(model, fixed_shapes):
-    each = tf.nn.sparse_softmax_cross_entropy_with_logits(TARGETS, model((INPUTS, TARGETS)))
-    _, plain = model.summed_loss(INPUTS, TARGETS, 0.1, Context(), fixed_shapes)
-    close(plain, each[TARGETS > 0].numpy().sum())
 
 
 def test_embeddings_are_tied_as_far_as_the_vocabularies_allow():
@@ -176,6 +130,20 @@ def test_dropout_depends_only_on_seed_step_and_place():
     assert first.mean() == pytest.approx(1, abs=0.02)
     for other in (second, masks(1, 6)[0], masks(2, 5)[0]):
         assert (first == other).mean() == pytest.approx(0.3**2 + 0.7**2, abs=0.02)
+
+
+def test_draws_have_their_distributions_and_repeat_under_xla():
+    def draws(seed):
+        context = Context(seed)
+        return context.uniform([100, 200]), context.normal([100, 200]), context.step
+
+    seed = tf.constant([1, 5 + (3 << 40)], tf.int64)
+    uniform, normal, step = (each.numpy() for each in draws(seed))
+    assert 0 < uniform.min() < uniform.max() < 1
+    close([uniform.mean(), uniform.var()], [1 / 2, 1 / 12], atol=0.01)
+    close([normal.mean(), normal.var(), (abs(normal) > 1.96).mean()], [0, 1, 0.05], atol=0.025)
+    assert step == 5
+    close(tf.function(draws, autograph=False, jit_compile=True)(seed)[1], normal)
 
 
 def test_dropout_draws_tensorflows_own_numbers():

@@ -1,0 +1,149 @@
+"""Train each body for a fixed number of steps on a task that suits it, and print a table.
+
+example: python3 benchmarks/bodies.py --text tinyshakespeare.txt.gz
+Name bodies to run only those. Choose settings with --split dev; the docs report the test split.
+"""
+
+import argparse
+import gzip
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from doppio.backend import keras
+from doppio.decode.batching import padded
+from doppio.decode.search import BeamSearch
+from doppio.models.model import SequenceModel
+from doppio.problem import Feature, Problem
+from doppio.records.stream import Batch
+from doppio.registry import find_body
+from doppio.schema import TrainSettings
+from doppio.train.device import Device
+from doppio.train.method import Method
+from doppio.train.step import Stepper
+
+Pair = tuple[list[int], list[int]]
+PAD, END, FIRST_SYMBOL = 0, 1, 2
+SPLITS = ("train", "dev", "test")
+ROWS, HELD_OUT_ROWS, TEXT_LENGTH = 32, 512, 32
+
+
+class Run(NamedTuple):
+    task: str
+    steps: int
+    settings: dict[str, Any]  # beside width=64 and dropout=0
+    training: dict[str, Any] = {}  # noqa: RUF012 (never changed)
+
+
+RUNS: dict[str, Run] = {}
+
+# Attention and recurrence
+_ATTENTION = {"heads": 4, "feed_forward": 128}
+RUNS["transformer"] = Run("reversal", 800, _ATTENTION | {"encoder_layers": 2, "decoder_layers": 2})
+
+# Convolution
+
+
+def reversal(random: np.random.Generator) -> Pair:
+    """Of 6 to 12 decimal digits."""
+    digits = random.integers(10, size=random.integers(6, 13)).tolist()
+    return digits, digits[::-1]
+
+
+def neighbours(random: np.random.Generator) -> Pair:
+    """Each of 6 to 12 decimal digits becomes its sum with the next, modulo 10."""
+    digits = random.integers(10, size=random.integers(6, 13))
+    return digits.tolist(), ((digits + np.append(digits[1:], 0)) % 10).tolist()
+
+
+def addition(random: np.random.Generator) -> Pair:
+    """Of two binary numbers of 4 to 10 bits, the lowest first, with a 2 between them."""
+    first, second = random.integers(2, size=(2, random.integers(4, 11))).tolist()
+    total = sum((a + b) << at for at, (a, b) in enumerate(zip(first, second, strict=True)))
+    return [*first, 2, *second], [total >> at & 1 for at in range(len(first) + 1)]
+
+
+GENERATED: dict[str, Callable[[np.random.Generator], Pair]] = {
+    "reversal": reversal,
+    "neighbours": neighbours,
+    "addition": addition,
+}
+
+
+class Task:
+    """Generated pairs, or `characters`: bytes of a text, whose last tenths are dev and test."""
+
+    def __init__(self, name: str, text: Path | None) -> None:
+        self._draw, size = GENERATED.get(name), 10
+        if not self._draw:
+            if text is None:
+                raise SystemExit("a language model needs --text")
+            raw = gzip.decompress(text.read_bytes()) if text.suffix == ".gz" else text.read_bytes()
+            alphabet, ids = np.unique(np.frombuffer(raw, np.uint8), return_inverse=True)
+            self._texts = np.split(ids + FIRST_SYMBOL, [len(ids) * 8 // 10, len(ids) * 9 // 10])
+            size = len(alphabet)
+        feature = Feature("symbol", FIRST_SYMBOL + size, PAD, END)
+        self.problem = Problem(feature if self._draw else None, feature, bool(self._draw))
+
+    def batch(self, split: str, number: int, rows: int) -> Batch:
+        random = np.random.default_rng([SPLITS.index(split), number])
+        if self._draw:
+            sides = zip(*(self._draw(random) for _ in range(rows)), strict=True)
+            inputs, targets = (
+                padded([[*(FIRST_SYMBOL + each for each in row), END] for row in side], PAD)
+                for side in sides
+            )
+        else:
+            text = self._texts[SPLITS.index(split)]
+            starts = random.integers(len(text) - TEXT_LENGTH, size=(rows, 1))
+            inputs = np.zeros((rows, 0), np.int32)
+            targets = text[starts + np.arange(TEXT_LENGTH)].astype(np.int32)
+        return Batch(inputs, targets, rows, int(np.count_nonzero(targets)))
+
+
+def measure(name: str, run: Run, split: str, text: Path | None) -> str:
+    began, task = time.process_time(), Task(run.task, text)
+    keras.utils.set_random_seed(1)
+    values = {"model": name, "width": 64, "dropout": 0.0} | run.settings
+    model = SequenceModel(task.problem, find_body(name).settings(**values))
+    tokens = task.batch("train", 0, ROWS).tokens
+    training = TrainSettings(batch_tokens=tokens, label_smoothing=0.0, **run.training)
+    stepper = Stepper(model, Method.of_recipe(training), Device("CPU", "float32", xla=False))
+    for step in range(run.steps):
+        left = (1 - step / run.steps) / training.decay_fraction
+        share = min((step + 1) / training.warmup_steps, 1.0, left)
+        stepper.update(task.batch("train", step, ROWS), step, share, 1.0, list)
+
+    held_out = task.batch(split, 0, HELD_OUT_ROWS)
+    if task.problem.inputs:
+        inputs, targets = (
+            [row[row != PAD].tolist() for row in side]
+            for side in (held_out.inputs, held_out.targets)
+        )
+        found = BeamSearch(model)(inputs, [len(row) + 5 for row in inputs], 1, 0.0)
+        right = [[*each.ids, END] == row for each, row in zip(found, targets, strict=True)]
+        result = f"{np.mean(right):.1%} right"
+    else:
+        result = f"{stepper.cross_entropy([held_out]):.2f} nats a character"
+    cells = f"`{name}`", run.task, f"{model.count_params():,}", run.steps, result
+    return f"| {' | '.join(map(str, cells))} | {time.process_time() - began:.0f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bodies", nargs="*", metavar="BODY", help=", ".join(RUNS))
+    parser.add_argument("--text", type=Path, help="for the language models; may be gzipped")
+    parser.add_argument("--split", choices=SPLITS[1:], default="test")
+    args = parser.parse_args()
+    if unknown := set(args.bodies) - RUNS.keys():
+        parser.error(f"there is no body {min(unknown)}")
+    print("| body | task | parameters | steps | result | CPU seconds |\n" + "|---" * 6 + "|")
+    for name in args.bodies or RUNS:
+        print(measure(name, RUNS[name], args.split, args.text), flush=True)
+
+
+if __name__ == "__main__":
+    main()
