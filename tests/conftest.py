@@ -7,6 +7,9 @@ import pytest
 from hypothesis import settings
 from support import ROOT, copy_checkout, prepare_data, small_settings, write_corpus
 
+from doppio.cli.running import collect_garbage_less_often
+
+collect_garbage_less_often()
 pytest.register_assert_rewrite("scheduler_behaviour")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

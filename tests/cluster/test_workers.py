@@ -1,12 +1,15 @@
 """One update, however it is spread: over micro-batches, devices and hosts."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 
 import numpy as np
 import pytest
 from support import ROOT, run, small_settings, wait_until
+from t2t_support import Recorded
 
 from doppio.errors import DoppioError
 from doppio.parts import Part
@@ -117,3 +120,17 @@ def test_workers_that_would_compute_differently_are_refused(tmp_path, monkeypatc
         meet(tmp_path, Part(2, 2), "float16", None, timeout=0)
     with pytest.raises(DoppioError, match="worker 1: bfloat16; worker 2: float16"):
         meet(tmp_path, Part(1, 2), "bfloat16", None, timeout=0)
+
+
+def test_t2t_workers_go_on_from_an_original_checkpoint_together(shared, hosts, tmp_path):
+    old = Recorded(shared, "1.0", tmp_path / "old")
+    for shard in (shared / "t2t/records").glob("wmt_*"):
+        shutil.copyfile(shard, old.folder / shard.name)
+    flags = old.flags(train_steps=925, schedule="train", worker_replicas=2, sync=True)
+    launcher = [ROOT / "utils/run.pl", "--gang", "true", "JOB=1:2", tmp_path / "JOB.log"]
+    trainer = ["t2t-trainer", *(f"--{k}={v}" for k, v in flags.items()), "--worker_id=$((JOB-1))"]
+    run(*launcher, "ip", "netns", "exec", f"{hosts}JOB", *trainer)
+    chief, other = ((tmp_path / f"{number}.log").read_text() for number in (1, 2))
+    assert all("training on 2 x CPU" in log and "at step 923" in log for log in (chief, other))
+    assert float(re.search(r"loss = (\S+), step = 924", chief)[1]) < 4.5  # untrained: 7
+    assert (old.folder / "checkpoints/step-00000925.safetensors").is_file()

@@ -71,6 +71,17 @@ def test_the_commands_write_the_recorded_file_and_nothing_else(recorded, capsys)
     assert all(path.is_file() for path in recorded.folder.iterdir())
 
 
+def test_a_bare_checkpoint_decodes_alike_under_the_other_releases_name(recorded, capsys):
+    folder = recorded.folder
+    for name in ("hparams.json", "checkpoint"):
+        (folder / name).unlink(missing_ok=True)
+    next(folder.glob("*vocab*")).rename(folder / "tokens.vocab.8192")
+    problem = {"1.0": "translate_ende_wmt8k", "1.15": "wmt_ende_tokens_8k"}[recorded.release]
+    files = {"decode_from_file": folder / "source.en", "decode_to_file": folder / "out"}
+    call(decoder.main, capsys, **recorded.flags(problem=problem), **files)
+    assert lines_of(folder / "out") == [row["beam4"] for row in recorded.rows]
+
+
 def test_the_metrics_follow_from_the_recorded_probabilities(recorded, capsys):
     write_shards(recorded)
     output = call(trainer.main, capsys, **recorded.flags(), schedule="evaluate", eval_steps=99)

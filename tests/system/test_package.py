@@ -46,6 +46,11 @@ def test_init_then_run_then_translate(bin_folder, tmp_path):
     assert [bool(line) for line in answers.splitlines()[-3:]] == [True, False, True]
 
 
+@pytest.mark.parametrize("name", ["datagen", "trainer", "decoder", "bleu"])
+def test_the_t2t_commands_are_installed(bin_folder, name):
+    assert f"usage: t2t-{name}" in run(bin_folder / f"t2t-{name}", "--help")
+
+
 def test_init_makes_the_multi30k_recipe(bin_folder, tmp_path):
     run(bin_folder / "doppio", "init", tmp_path / "work", "--recipe", "multi30k")
     (tmp_path / "train.en.gz").write_text("not the corpus")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import logging
 import os
@@ -19,6 +20,7 @@ def run_reporting(work: Callable[[], object], log_level: int = logging.INFO) -> 
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     _show_log(log_level)
+    collect_garbage_less_often()
     try:
         work()
     except DoppioError as error:
@@ -32,6 +34,11 @@ def run_reporting(work: Callable[[], object], log_level: int = logging.INFO) -> 
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def collect_garbage_less_often() -> None:
+    """TensorFlow's import and tracing make millions of lasting objects, and little garbage."""
+    gc.set_threshold(50_000, 20, 20)
 
 
 class _Formatter(logging.Formatter):

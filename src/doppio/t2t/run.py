@@ -14,7 +14,7 @@ from doppio.files import sha256
 from doppio.layout import ExperimentFolder
 from doppio.problem import Feature, Problem
 from doppio.schema import BodySettings
-from doppio.t2t.encoders import EOS_ID, PAD_ID, Encoder
+from doppio.t2t.encoders import EOS_ID, PAD_ID, ByteEncoder, Encoder
 from doppio.t2t.hparams.body import body_settings, unread
 from doppio.t2t.hparams.sets import hparams_set, releases_of
 from doppio.t2t.hparams.values import HParams, Release, assignments
@@ -26,6 +26,7 @@ from doppio.t2t.output_folder import (
     original_prefix,
 )
 from doppio.t2t.problems import OpenProblem, open_problem
+from doppio.t2t.problems.wmt import space_of
 
 if TYPE_CHECKING:
     from doppio.t2t.original_checkpoint import OriginalCheckpoint
@@ -78,13 +79,17 @@ class Run:
         for each in self.problems:
             targets = feature(each.target_encoder)
             inputs = None if each.input_encoder is None else feature(each.input_encoder)
-            # The original shares tables by their size, and 1.15's text problems have space 0.
-            shared = inputs == targets or len(self.problems) > 1
-            space = (
-                0 if (self.hparams.release, each.release) == ("1.15", "1.0") else each.target_space
-            )
-            problems.append(Problem(inputs, targets, shared, space))
+            shared = inputs == targets or len(self.problems) > 1  # the original goes by the size
+            problems.append(Problem(inputs, targets, shared, self._target_space(each)))
         return problems
+
+    def _target_space(self, problem: OpenProblem) -> int:
+        """It follows the model's release, however the problem's name is spelt."""
+        if self.hparams.release == "1.15" and len(self.problems) == 1:
+            is_renumbered = problem.release == "1.0" and not problem.name.startswith("algorithmic")
+            return 0 if is_renumbered else problem.target_space
+        by_bytes = isinstance(problem.target_encoder, ByteEncoder)
+        return problem.target_space or space_of(problem.target_language, by_bytes)
 
     @cached_property
     def record(self) -> RunRecord:

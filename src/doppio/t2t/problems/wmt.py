@@ -25,6 +25,11 @@ def tokens_name(size: int) -> str:
     return f"tokens.vocab.{size}"
 
 
+def space_of(language: str | None, by_bytes: bool) -> int:
+    """Release 1.0's number for text in this language, or 0."""
+    return (_SPACES_OF_BYTES if by_bytes else _SPACES_OF_SUBWORDS).get(language or "", 0)
+
+
 class _Wmt(TextProblem):
     source_language = "en"
 
@@ -54,8 +59,8 @@ class EarlyWmt(_Wmt):
 
     def __init__(self, name: str, language: str, thousands: int, can_generate: bool = True) -> None:
         super().__init__(name, language, thousands)
-        spaces = _SPACES_OF_BYTES if self.characters else _SPACES_OF_SUBWORDS
-        self.input_space, self.target_space = spaces["en"], spaces[language]
+        self.input_space = space_of("en", self.characters)
+        self.target_space = space_of(language, self.characters)
         self.loss_multiplier = 2.0 if self.characters else 1.0
         self.can_generate = can_generate
 
