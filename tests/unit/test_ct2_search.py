@@ -118,6 +118,16 @@ def test_a_sentence_alone_gets_what_it_gets_in_a_batch(ours, beam):
         assert 0 < len(ids) < limit
 
 
+def test_in_int8_not_even_the_score_depends_on_the_batch(ours):
+    search = ct2_search(ours, int8=True)
+    alone = [search([ids], [limit], 3, 1.0)[0] for ids, limit in zip(INPUTS, LIMITS, strict=True)]
+    assert search(INPUTS, LIMITS, 3, 1.0) == alone
+
+
+def test_a_huge_alpha_does_not_overflow(ours):
+    assert ct2_search(ours)(INPUTS[5:6], [14], 2, 5000.0)[0].ids
+
+
 @pytest.mark.parametrize("beam", [1, 4, 2 * SIZE])
 def test_a_model_that_wants_only_to_pad_or_end_still_writes_something(ours, beam):
     search = ct2_search(biased(ours, pad=60, end=30))

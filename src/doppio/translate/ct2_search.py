@@ -60,17 +60,26 @@ class Ct2Search:
         with self._lock:
             if (longest := max(*limits, *map(len, sources))) > self._positions:
                 self._engine = self._convert(2 * longest)
-        found = self._search(sources, max(limits), beam, alpha)
-        # A batch has one limit. The few sentences that went past their own are searched again.
-        overlong = defaultdict(list)
-        for row, limit in enumerate(limits):
-            if limit < max(limits) and max(len(each.tokens) for each in found[row]) >= limit - 1:
-                overlong[limit].append(row)
-        for limit, rows in overlong.items():
-            again = self._search([sources[row] for row in rows], limit, beam, alpha)
-            for row, candidates in zip(rows, again, strict=True):
-                found[row] = candidates
-        return [self._best(*each, alpha) for each in zip(sources, found, strict=True)]
+        # Padding changes the last bits of a sum, which int8's rounding can make into another word.
+        is_unpadded = self._kind == "int8" and not self._shortlist
+        batches = defaultdict(list)
+        for row, source in enumerate(sources):
+            batches[len(source) if is_unpadded else 0].append(row)
+        found: dict[int, list[_Candidate]] = {}
+        waiting = list(batches.values())
+        while waiting:
+            rows = waiting.pop()
+            limit = max(limits[row] for row in rows)
+            results = self._search([sources[row] for row in rows], limit, beam, alpha)
+            found.update(zip(rows, results, strict=True))
+            # A batch has one limit. The few sentences that went past their own are searched again.
+            overlong = defaultdict(list)
+            for row in rows:
+                longest = max(len(each.tokens) for each in found[row])
+                if limits[row] < limit and longest >= limits[row] - 1:
+                    overlong[limits[row]].append(row)
+            waiting += overlong.values()
+        return [self._best(source, found[row], alpha) for row, source in enumerate(sources)]
 
     def _search(
         self, sources: list[list[str]], limit: int, beam: int, alpha: float
@@ -104,7 +113,7 @@ class Ct2Search:
             scored = self._engine.score_batch([source] * len(stopped), stopped, max_input_length=0)
             ended += zip(stopped, (sum(each.log_probs) for each in scored), strict=True)
         ranked = (
-            Found([*map(int, tokens)], total / ((6 + len(tokens)) / 6) ** alpha)
+            Found([*map(int, tokens)], total * ((6 + len(tokens)) / 6) ** -alpha)
             for tokens, total in ended
             if tokens
         )
