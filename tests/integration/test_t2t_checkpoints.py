@@ -1,6 +1,7 @@
 """Checkpoints that Tensor2Tensor wrote, against what it computed from them."""
 
 import io
+import json
 import re
 import shutil
 import sys
@@ -10,14 +11,16 @@ import pytest
 from support import lines_of
 from t2t_support import RECORDED, Recorded, call
 
-from doppio import Translator, cli
+from doppio import DoppioError, Translator, cli
 from doppio.backend import tf
 from doppio.cli.t2t import decoder, trainer
 from doppio.decode.batching import padded
 from doppio.decode.forcing import Forcer
 from doppio.decode.search import BeamSearch
 from doppio.records.examples import write_shard
+from doppio.t2t.hparams.method import training_method
 from doppio.t2t.loading import load_model
+from doppio.t2t.output_folder import newest_original
 from doppio.t2t.run import Request, settle
 from doppio.tensors import load_tensors
 
@@ -147,6 +150,8 @@ def test_training_goes_on_and_leaves_the_original_files_alone(recorded, capsys):
     output = call(trainer.main, capsys, **recorded.flags(), train_steps=step + 2, schedule="train")
     assert float(re.search(rf"loss = (\S+), step = {step + 1}", output)[1]) < 4.5  # untrained: 7
     assert before.items() <= recorded.digests().items()
+    for path in recorded.folder.glob("model.ckpt-*"):
+        path.unlink()
     folders = {"data_dir": recorded.folder, "output_dir": recorded.folder}
     output = call(decoder.main, capsys, **folders, decode_hparams="num_samples=1")
     assert f"step-{step + 2:08d}.safetensors" in output
@@ -191,6 +196,8 @@ def test_what_does_not_fit_is_explained(old, capsys):
     def refusal(**changes):
         return call(decoder.main, capsys, 1, **old.flags(**changes))
 
+    assert "has no shards" in refusal()
+    write_shards(old)
     (old.folder / "hparams.json").unlink()
     assert "its shapes show --hparams=num_hidden_layers=2." in refusal(hparams="")
     assert "its shapes show --hparams=num_hidden_layers=2." in refusal(
@@ -204,8 +211,37 @@ def test_what_does_not_fit_is_explained(old, capsys):
     assert "damaged or incomplete" in refusal()
 
 
+@pytest.mark.parametrize(
+    ("named", "found"),
+    [("/gone/model.ckpt-100", "model.ckpt-100"), ("best", "best"), ("lost", "model.ckpt-200")],
+)
+def test_the_checkpoint_file_names_the_newest(tmp_path, named, found):
+    for name in ("model.ckpt-100", "model.ckpt-200", "model.ckpt-30", "best"):
+        (tmp_path / f"{name}.index").touch()
+    lines = f'model_checkpoint_path: "{named}"\nall_model_checkpoint_paths: "/a/model.ckpt-30"\n'
+    (tmp_path / "checkpoint").write_text(lines)
+    assert newest_original(tmp_path) == tmp_path / found
+
+
+def test_hparams_json_stands_in_for_a_set_that_is_not_here(shared, tmp_path, caplog):
+    new = Recorded(shared, "1.15", tmp_path / "new")
+    values = json.loads((new.folder / "model_info.json").read_bytes())["hparams"]
+    values |= {"data_dir": "/gone", "optimizer_multistep_accumulate_steps": 4}
+    (new.folder / "hparams.json").write_text(json.dumps(values))
+    for name in ("", "my_lost_set"):
+        request = Request(
+            new.folder, new.folder, new.problem, "transformer", name, "learning_rate=9"
+        )
+        run = settle(request, trains=False)
+        assert (run.body.width, run.body.heads) == (64, 4)
+    assert "learning_rate has no effect under learning_rate_schedule" in caplog.text
+    with pytest.raises(DoppioError, match="Multiply batch_size"):
+        training_method(run.hparams, run.problems, 1, seed=1)
+
+
 def test_another_vocabulary_is_refused(old, capsys):
     with (old.folder / "tokens.vocab.8192").open("a") as stream:
         stream.write("'more_'\n")
-    output = call(decoder.main, capsys, 1, **old.flags())
+    output = call(trainer.main, capsys, 1, **old.flags(train_steps=0, eval_steps=0))
+    assert "no sample will be decoded" in output
     assert "vocabulary of 2085 entries, and the problem's has 2086" in output

@@ -16,8 +16,9 @@ from doppio.models.context import Context
 from doppio.models.model import SequenceModel
 from doppio.records.examples import write_shard
 from doppio.t2t.batches import BucketBatcher, shard_set
+from doppio.t2t.hparams import release_1_0
 from doppio.t2t.hparams.buckets import length_buckets
-from doppio.t2t.hparams.method import Smoothing, training_method
+from doppio.t2t.hparams.method import training_method
 from doppio.t2t.run import Request, settle
 from doppio.t2t.variables import original_variables
 from doppio.tensors import load_tensors
@@ -59,7 +60,9 @@ def batcher(run, task=0, devices=1, fixed_shapes=False):
     return BucketBatcher(source, length_buckets(run.hparams), devices, fixed_shapes, task)
 
 
-def test_several_problems_train_resume_exactly_and_decode(train, shards, tmp_path, capsys):
+def test_several_problems_train_resume_exactly_and_decode(
+    train, shards, tmp_path, capsys, monkeypatch
+):
     both = {"problems": f"{REVERSE}-{BINARY}_rev", "local_eval_frequency": 3}
     both["hparams"] = f"{SMALL},weight_noise=0.5,problem_choice=uniform"
     prefix = tmp_path / "dev"
@@ -87,6 +90,11 @@ def test_several_problems_train_resume_exactly_and_decode(train, shards, tmp_pat
     assert "num_heads 2 -> 4" in train(
         status=1, **changed | {"hparams": "num_heads=4"}, allow_changes=1
     )
+    assert "sizes [12, 4] -> [12]" in train(
+        status=1, **changed | {"problems": REVERSE}, allow_changes=1
+    )
+    monkeypatch.setitem(release_1_0.SETS["transformer_base"], "label_smoothing", 0.3)
+    assert "label_smoothing 0.1 -> 0.3" in train(status=1, **changed)
     (tmp_path / "in").write_text("1 0 1\n7\n")
     flags = {"data_dir": shards, "output_dir": tmp_path, "decode_from_file": tmp_path / "in"}
     output = call(decoder.main, capsys, 1, **flags, problem=f"{BINARY}_rev")
@@ -155,8 +163,7 @@ def test_an_update_follows_the_originals_loss(shards):
 
     method = training_method(run.hparams, run.problems, 1, seed=1)
     update = Stepper(model, method, Device("CPU", "float32", False)).update(batch, 0, 0.7, 1, list)
-    floor = Smoothing(run.hparams, run.problems[0]).entropy
-    assert update.mean_smoothed - floor == pytest.approx(float(loss), abs=1e-4)
+    assert update.mean_smoothed == pytest.approx(float(loss), abs=1e-4)
     for (name, weight), values in zip(weights.items(), expected, strict=True):
         np.testing.assert_allclose(weight.numpy(), values, atol=2e-6, err_msg=name)
 
@@ -190,6 +197,8 @@ def test_a_bad_shard_is_named(train, tmp_path, content, message):
         ({"hparams_set": "transformer_bas"}, 1, "nearest name is transformer_base"),
         ({"hparams": "optimizer=Adafactor"}, 1, "Choose from: Adam"),
         ({"schedule": "local_run", "decode_from_file": "absent"}, 1, "absent does not exist"),
+        ({"hparams": "sampling_method=greedy"}, 1, "Choose from: argmax"),
+        ({"generate_data": True, "schedule": "evaluate"}, 1, "holds no checkpoint"),
         ({"schedule": "evaluate"}, 1, "holds no checkpoint"),
     ],
 )

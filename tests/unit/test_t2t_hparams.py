@@ -80,7 +80,7 @@ def test_the_rates_are_the_recorded_ones_except_where_sqrt_leaps(shared):
         rate = learning_rate(with_overrides(case["hparams_set"], case["overrides"]), 250_000)
         is_sqrt, drifts = "sqrt" in case["overrides"], "=exp" in case["overrides"]
         for step, expected in zip(cases["steps"], case["adam_rate"], strict=True):
-            if not (is_sqrt and step < 200):
+            if not (is_sqrt and 100 <= step < 200):
                 assert rate(step) == pytest.approx(expected, rel=0.016 if drifts else 1e-5)
         if is_sqrt:
             assert max(rate(step + 1) / rate(step) for step in range(300)) < 1.05

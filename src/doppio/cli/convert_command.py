@@ -22,6 +22,7 @@ COMMANDS: list[Command] = []
     argument("--model", "as it was trained (default: transformer)", default=""),
     argument("--hparams_set", "as it was trained", default=""),
     argument("--hparams", "as it was trained", default=""),
+    argument("--t2t_usr_dir", "has the code of your own problem or model", default=""),
     argument("--src", "source language (default: the problem's)", default=""),
     argument("--tgt", "target language (default: the problem's)", default=""),
     argument("checkpoint", "an --output_dir, for its newest checkpoint, or one in it", type=Path),
@@ -32,7 +33,7 @@ def _convert(args: Namespace) -> None:
 
     It takes those of t2t-trainer here too, which need no flag but --data_dir.
     """
-    from doppio.plugins import load_plugins
+    from doppio.plugins import import_user_folder, load_plugins
     from doppio.t2t.converting import convert
     from doppio.t2t.output_folder import RunRecord
     from doppio.t2t.run import Request, settle
@@ -40,6 +41,7 @@ def _convert(args: Namespace) -> None:
     if not args.checkpoint.is_dir() and not args.checkpoint.absolute().parent.is_dir():
         raise DoppioError(f"{args.checkpoint} does not exist. Check the path.")
     load_plugins()
+    import_user_folder(args.t2t_usr_dir)
     folder = args.checkpoint if args.checkpoint.is_dir() else args.checkpoint.parent
     is_own = args.checkpoint.suffix == ".safetensors" or RunRecord.load(folder)
     model = args.model or ("" if is_own else "transformer")

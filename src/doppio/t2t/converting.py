@@ -7,14 +7,11 @@ from pathlib import Path
 from doppio.errors import DoppioError
 from doppio.export.model_folder import DESCRIPTION, ModelFolder
 from doppio.schema import DecodeSettings
-from doppio.t2t.decode_options import DecodeOptions
+from doppio.t2t.decode_options import EXTRA_LENGTH, DecodeOptions
 from doppio.t2t.run import Run
 from doppio.text.lang import Lang
 from doppio.text.t2t_bytes import ByteEncoder
 from doppio.text.t2t_subwords import SubwordEncoder
-
-_EXTRA_LENGTH = {"1.0": 50, "1.15": 100}  # each release's default
-_LONGEST_INPUT = 1024
 
 
 def convert(run: Run, folder: Path, src: str, tgt: str, takes_original: bool) -> int:
@@ -43,8 +40,9 @@ def convert(run: Run, folder: Path, src: str, tgt: str, takes_original: bool) ->
     from doppio.t2t.loading import load_model
 
     loaded, usual = load_model(run, takes_original), DecodeOptions()
-    longest = min(run.hparams.max_length or _LONGEST_INPUT, _LONGEST_INPUT)
-    lang = Lang.of_t2t(src, tgt, source, target, longest, _EXTRA_LENGTH[run.hparams.release])
+    lang = Lang.of_t2t(
+        src, tgt, source, target, run.longest_input, EXTRA_LENGTH[run.hparams.release]
+    )
     weights = {name: weight.numpy() for name, weight in loaded.model.named_weights().items()}
     decoding = DecodeSettings(beam=usual.beam_size, alpha=usual.alpha)
     ModelFolder(problem, run.body, decoding, lang, weights, [loaded.step]).save(folder)

@@ -10,6 +10,7 @@ from doppio.t2t.hparams.values import HParams
 
 log = logging.getLogger(__name__)
 
+EXTRA_LENGTH = {"1.0": 50, "1.15": 100}  # each release's default
 _FLAG = "--decode_hparams"
 _LEAST = {"beam_size": 1, "alpha": 0, "extra_length": 0, "batch_size": 1}
 _ALWAYS_CACHED = "each step reuses the keys and values of those before it"
@@ -20,7 +21,7 @@ _NOTED = {"use_last_position_only": _ALWAYS_CACHED, "force_decode_length": "leng
 class DecodeOptions:
     beam_size: int = 4
     alpha: float = 0.6
-    extra_length: int = 100
+    extra_length: int = EXTRA_LENGTH["1.15"]
     batch_size: int = 32
     return_beams: bool = False
     write_beam_scores: bool = False

@@ -15,7 +15,6 @@ from doppio.t2t.decode_options import DecodeOptions
 from doppio.t2t.encoders import EOS_ID, PAD_ID
 from doppio.t2t.run import Run
 
-_LONGEST_INPUT = 1024  # ids; attention's memory grows with the square
 _SCORED_AT_ONCE = 32
 
 
@@ -38,11 +37,10 @@ class Decoder:
         self._task = inputs_of if inputs_of == targets_of else model.add_task(inputs_of, targets_of)
         self._search = BeamSearch(model, self._task, ends_at_limit=False)
         self.has_inputs = self._reading.input_encoder is not None
-        is_random = run.hparams.meaning("sampling_method", {"argmax": False, "random": True})
         self._temperature = getattr(run.hparams, "sampling_temp", 1.0)
-        wants_samples = (is_random and options.beam_size == 1) or not self.has_inputs
+        wants_samples = (run.samples and options.beam_size == 1) or not self.has_inputs
         self.samples = wants_samples and self._temperature > 0
-        self.longest_input = max(_LONGEST_INPUT, run.hparams.max_length)
+        self.longest_input = run.longest_input
 
     def encode(self, text: str) -> list[int]:
         """Without inputs, the text is the start of the output."""

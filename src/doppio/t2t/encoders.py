@@ -11,6 +11,7 @@ from doppio.lines import read_lines
 from doppio.text import t2t_bytes
 
 PAD_ID, EOS_ID = 0, 1
+TARGET_SPACES = 32  # the rows of a model's table of them
 RESERVED = ("<pad>", "<EOS>")
 
 

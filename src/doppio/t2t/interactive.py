@@ -24,13 +24,13 @@ _MOST = 10_000
 _HELP = """Type text to decode it, or:
   q      quit
   ns=N   samples for each line, where the model samples (3)
-  dl=N   most output ids beyond the input's length (100)
+  dl=N   most output ids beyond the input's length
   pr=N   the problem, from 0; in=N and ou=N set that of the input and of the output alone"""
 
 
 def converse(run: Run, model: SequenceModel, options: DecodeOptions, problem: int) -> None:
     """Only answers go to standard output. A faulty line is reported, and the next one read."""
-    values = {"ns": 3, "dl": 100, "in": problem, "ou": problem}
+    values = {"ns": 3, "dl": options.extra_length, "in": problem, "ou": problem}
 
     @cache
     def decoder_for(inputs_of: int, targets_of: int) -> Decoder:

@@ -16,7 +16,7 @@ from doppio.tensors import DamagedFileError
 
 FORMAT = 1
 RECORD = "t2t_run.json"
-_NEWEST = re.compile(r'^model_checkpoint_path:\s*"(?:.*[/\\])?([^/\\]+)"', re.MULTILINE)
+_NEWEST = re.compile(r'^model_checkpoint_path:\s*"(?:[^"\n]*[/\\])?([^/\\"\n]+)"', re.MULTILINE)
 _STEPPED = re.compile(r"(.+\.ckpt-(\d+))\.index")
 
 
@@ -29,6 +29,8 @@ class RunRecord:
     problems: list[str]
     hparams_set: str
     hparams: dict[str, Any]
+    overridden: list[str]  # the hparams that differed from the set's
+    table_sizes: list[int]
     vocabularies: list[str]  # each file's SHA-256
 
     @classmethod
@@ -53,7 +55,7 @@ def newest_original(folder: Path) -> Path | None:
         return folder / found[1]
     names = (path.name for path in folder.iterdir()) if folder.is_dir() else ()
     stepped = [(int(each[2]), each[1]) for name in names if (each := _STEPPED.fullmatch(name))]
-    if found and not stepped:
+    if found and not stepped and not ExperimentFolder(folder).has_checkpoints:
         raise DoppioError(
             f"{note} names {found[1]}, and {found[1]}.index is not beside it. Copy the "
             "checkpoint's .index and .data files there too."

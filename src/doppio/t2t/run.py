@@ -6,6 +6,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,8 @@ from doppio.problem import Feature, Problem
 from doppio.schema import BodySettings
 from doppio.t2t.encoders import EOS_ID, PAD_ID, ByteEncoder, Encoder
 from doppio.t2t.hparams.body import body_settings, unread
-from doppio.t2t.hparams.sets import hparams_set, releases_of
+from doppio.t2t.hparams.rates import unread_by_rate
+from doppio.t2t.hparams.sets import hparams_set, releases_of, set_names
 from doppio.t2t.hparams.values import HParams, Release, assignments
 from doppio.t2t.output_folder import (
     RECORD,
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_ANY_SET = "transformer_base"  # under an hparams.json, which has every value
 _SHAPE_NOTHING = ("dropout", "initializer", "initializer_gain")  # as the ends of settings' names
 
 
@@ -56,6 +59,7 @@ class Run:
     model: str
     set_name: str
     hparams: HParams
+    overridden: list[str]
     problems: list[OpenProblem]  # all of the model's
     asked: list[int]  # those that the command named
     stored: RunRecord | None
@@ -65,6 +69,15 @@ class Run:
     @property
     def experiment(self) -> ExperimentFolder:
         return ExperimentFolder(self.folder)
+
+    @property
+    def samples(self) -> bool:
+        return self.hparams.meaning("sampling_method", {"argmax": False, "random": True})
+
+    @property
+    def longest_input(self) -> int:
+        """In ids. Attention's memory grows with the square, so a longer one is cut."""
+        return int(max(1024, self.hparams.max_length))
 
     @cached_property
     def body(self) -> BodySettings:
@@ -94,12 +107,18 @@ class Run:
     @cached_property
     def record(self) -> RunRecord:
         paths = [path for each in self.problems for path in each.vocabulary_paths.values()]
+        features = [
+            *(p.targets for p in self.engine_problems),
+            *(p.inputs for p in self.engine_problems),
+        ]
         return RunRecord(
             self.hparams.release,
             self.model,
             [each.name for each in self.problems],
             self.set_name,
             self.hparams.values(),
+            self.overridden,
+            list(dict.fromkeys(f.size for f in features if f)),
             sorted(set(map(sha256, paths))),
         )
 
@@ -112,9 +131,10 @@ def settle(request: Request, trains: bool) -> Run:
             f"{folder} has checkpoints of Doppio's but no {RECORD}. If run.sh made them, use "
             "`doppio translate`, or another --output_dir; otherwise restore that file."
         )
+    saved = original_hparams(folder) if prefix else {}
     names = [name for name in request.problems.split("-") if name] or (stored and stored.problems)
     model = request.model or (stored and stored.model)
-    set_name = request.hparams_set or (stored and stored.hparams_set)
+    set_name = request.hparams_set or (stored and stored.hparams_set) or (saved and _ANY_SET)
     if not (names and model and set_name):
         flag = "problem" if not names else "model" if not model else "hparams_set"
         raise DoppioError(f"--{flag} is missing. `t2t-trainer --registry_help` lists the choices.")
@@ -122,7 +142,6 @@ def settle(request: Request, trains: bool) -> Run:
         raise DoppioError(f"--problems names one twice: {request.problems}. Keep one.")
     every = stored.problems if stored and not trains and {*names} <= {*stored.problems} else names
     problems = [open_problem(name, request.data_dir) for name in every]
-    releases_of(set_name)  # so that a wrong name is reported before TensorFlow's slow start
 
     original = None
     if prefix:
@@ -130,17 +149,26 @@ def settle(request: Request, trains: bool) -> Run:
 
         original = OriginalCheckpoint(prefix)
     known = stored.release if stored else original.release if original else None
-    hparams = hparams_set(set_name, _release(request, set_name, known, problems[0]))
-    if stored and stored.hparams_set == set_name:
-        _apply(stored.hparams, hparams, folder / RECORD)
-    elif original:
-        _apply(original_hparams(folder), hparams, folder / "hparams.json")
+    if stored and stored.hparams_set == set_name and set_name not in set_names():
+        hparams = HParams(stored.release, stored.hparams)  # so its code is not needed
+        usual = {k: v for k, v in stored.hparams.items() if k not in stored.overridden}
+    else:
+        base = _ANY_SET if saved and set_name not in set_names() else set_name
+        hparams = hparams_set(base, _release(request, base, known, problems[0]))
+        usual = hparams.values()
+        if stored and stored.hparams_set == set_name:
+            _apply(
+                {name: stored.hparams[name] for name in stored.overridden}, hparams, folder / RECORD
+            )
+        else:
+            _apply(saved, hparams, folder / "hparams.json")
     hparams.override(request.hparams)
+    overridden = [k for k, value in hparams.values().items() if k not in usual or usual[k] != value]
     asked = [every.index(name) for name in names]
-    run = Run(folder, model, set_name, hparams, problems, asked, stored, original, own)
+    run = Run(folder, model, set_name, hparams, overridden, problems, asked, stored, original, own)
     _refuse_other_model(run)
-    if idle := sorted(unread(model, hparams) & assignments(request.hparams, "--hparams").keys()):
-        log.warning("--hparams: %s has no effect on this %s.", ", ".join(idle), model)
+    _ = run.samples  # a wrong value would otherwise be found after training
+    _warn_of_idle_parts(run, request)
     return run
 
 
@@ -192,12 +220,36 @@ def _release(
 
 def _apply(saved: Mapping[str, Any], hparams: HParams, origin: Path) -> None:
     """The original saves more than hparams there, such as paths."""
+    before = hparams.values()
     for name, value in saved.items():
         if name in hparams and value is not None:
             try:
                 setattr(hparams, name, value)
             except DoppioError as error:
                 raise DoppioError(f"{origin}: {error}") from None
+    if changes := changed_hparams(before, hparams.values()):
+        log.info("from %s: %s", origin, "; ".join(changes))
+
+
+def _warn_of_idle_parts(run: Run, request: Request) -> None:
+    given = assignments(request.hparams, "--hparams").keys()
+    if idle := sorted(unread(run.model, run.hparams) & given):
+        log.warning("--hparams: %s has no effect on this %s.", ", ".join(idle), run.model)
+    if idle := sorted(unread_by_rate(run.hparams) & given):
+        log.warning(
+            "--hparams: %s has no effect under learning_rate_schedule=%s. Its factor `constant` "
+            "reads learning_rate_constant, and `legacy` reads learning_rate.",
+            *(", ".join(idle), run.hparams.learning_rate_schedule),
+        )
+    for first, second in combinations(range(len(run.problems)), 2):
+        one, other = run.problems[first], run.problems[second]
+        is_alike = run.engine_problems[first] == run.engine_problems[second]
+        if is_alike and one.target_language != other.target_language:
+            log.warning(
+                "%s and %s have one target space, so the model is not told which to write. "
+                "Give each a target_space of its own.",
+                *(one.name, other.name),
+            )
 
 
 def _refuse_other_model(run: Run) -> None:
@@ -214,6 +266,8 @@ def _refuse_other_model(run: Run) -> None:
         changes = changed_hparams(stored.hparams, run.hparams.values())
     if not {*run.record.vocabularies} <= {*stored.vocabularies}:
         changes.append("another vocabulary file")
+    elif stored.table_sizes != run.record.table_sizes:
+        changes.append(f"vocabulary sizes {stored.table_sizes} -> {run.record.table_sizes}")
     if changes:
         raise DoppioError(
             f"{run.folder} holds another model than the flags describe ({'; '.join(changes)}). "

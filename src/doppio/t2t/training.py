@@ -18,7 +18,7 @@ from doppio.schema import Budget, RunSettings, TrainSettings
 from doppio.t2t.batches import BucketBatcher, shard_set
 from doppio.t2t.evaluation import Evaluator, dev_batches, metrics_line
 from doppio.t2t.hparams.buckets import length_buckets
-from doppio.t2t.hparams.method import Smoothing, training_method
+from doppio.t2t.hparams.method import training_method
 from doppio.t2t.hparams.rates import learning_rate
 from doppio.t2t.loading import print_variables, weight_shapes
 from doppio.t2t.run import Run, changed_hparams
@@ -162,9 +162,7 @@ class Trainer:
         if not self._setup.placement.is_chief:
             return Watcher()
         print_variables(model, self._run)
-        return _Printer(
-            self._run, Evaluator(self._run, model, self._dev, self._training.eval_steps)
-        )
+        return _Printer(Evaluator(self._run, model, self._dev, self._training.eval_steps))
 
     def _inherit(self, model: SequenceModel) -> Arrays:
         original, hparams, shapes = self._run.original, self._run.hparams, weight_shapes(model)
@@ -177,15 +175,14 @@ class Trainer:
 class _Printer(Watcher):
     """The original's lines, which people's scripts look for."""
 
-    def __init__(self, run: Run, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
-        self._floors = [p.loss_multiplier * Smoothing(run.hparams, p).entropy for p in run.problems]
         self._last: tuple[int, float] | None = None
 
-    def after_update(self, state: State, task: int, loss: float) -> None:
+    def after_update(self, state: State, loss: float) -> None:
         if self._last and state.step % _REPORT_STEPS and state.progress < 1:
             return
-        now, line = time.monotonic(), f"loss = {loss - self._floors[task]:.6g}, step = {state.step}"
+        now, line = time.monotonic(), f"loss = {loss:.6g}, step = {state.step}"
         if self._last:
             steps, seconds = state.step - self._last[0], now - self._last[1]
             line = f"global_step/sec: {steps / seconds:.6g}\n{line} ({seconds:.3f} sec)"

@@ -122,7 +122,7 @@ class Loop:
                 self._setup.feed.note_loss(state, batch.task, update.mean_smoothed)
                 if metrics:
                     metrics.add(state, update.loss, batch.tokens, time.monotonic() - began)
-                    self._watcher.after_update(state, batch.task, update.mean_smoothed)
+                    self._watcher.after_update(state, update.mean_smoothed)
             if metrics:
                 self._report_and_save(metrics, share * stepper.optimizer.peak_rate)
             if self._is_at_checkpoint() and schedule.budget.patience:

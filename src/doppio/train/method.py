@@ -36,6 +36,7 @@ class Method:
     batch_weights: Sequence[float] | None = None
     # From the weights' shapes, a factor for some: that times the weight is added to its gradient.
     penalties: Callable[[Shapes], Mapping[str, Any]] | None = None
+    loss_floors: Sequence[float] = ()  # for each task: taken off the smoothed loss that is reported
 
     @classmethod
     def of_recipe(cls, settings: TrainSettings) -> Method:

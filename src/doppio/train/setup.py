@@ -25,7 +25,7 @@ class Watcher:
     metric: str = "loss"  # the score that says which checkpoint is the best
     measure: str = "loss"  # that, and what it is taken on
 
-    def after_update(self, state: State, task: int, loss: float) -> None:
+    def after_update(self, state: State, loss: float) -> None:
         """`loss` is the batch's mean, smoothed."""
 
     def scores(self, stepper: Stepper, state: State) -> dict[str, float]:

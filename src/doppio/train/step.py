@@ -32,7 +32,7 @@ _NUMBER, _VECTOR = tf.TensorSpec([], tf.float32), tf.TensorSpec([None], tf.float
 
 class Update(NamedTuple):
     loss: float | None  # summed cross-entropy; None if it was not finite, and nothing changed
-    mean_smoothed: float  # per token, and times the task's weight
+    mean_smoothed: float  # per token, less the task's floor, and times its weight
     votes: list[float]  # each summed over the workers
 
 
@@ -88,7 +88,8 @@ class Stepper:
         )
         self._model.body.note_updates(step + 1)
         smoothed, plain = losses.numpy().tolist()
-        mean = weight * smoothed / batch.tokens
+        floors = self._method.loss_floors
+        mean = weight * (smoothed / batch.tokens - (floors[batch.task] if floors else 0))
         return Update(plain if finite else None, mean, totals.numpy().tolist())
 
     def rehearse(self, batch: Batch) -> None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted
+from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, path_of
 
 log = logging.getLogger(__name__)
 
@@ -66,4 +65,4 @@ def _score_folder(flags: Flags) -> None:
 
 
 def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for an unknown user)
+    return path_of(text) or Path()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from doppio import progress
-from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, refused
+from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, path_of, refused
 from doppio.plugins import import_user_folder, load_plugins
 
 log = logging.getLogger(__name__)
@@ -81,10 +81,9 @@ def generate_data(flags: Flags) -> None:
     temporary = Path(tempfile.gettempdir())
     if not flags.data_dir:
         log.warning("there is no --data_dir, so the shards go to %s", temporary)
-    data_dir = Path(flags.data_dir or temporary).expanduser()
-    tmp_dir = Path(flags.tmp_dir or temporary / "t2t_datagen").expanduser()
-    table = flags.sources or os.environ.get("DOPPIO_SOURCES")
-    sources = Path(table).expanduser() if table else None
+    data_dir = path_of(flags.data_dir) or temporary
+    tmp_dir = path_of(flags.tmp_dir) or temporary / "t2t_datagen"
+    sources = path_of(flags.sources or os.environ.get("DOPPIO_SOURCES", ""))
     for problem in problems:
         work = Workspace(data_dir, tmp_dir, sources, corpus_flags)
         generate(problem, work, flags.random_seed, flags.num_shards, flags.max_cases)

@@ -6,12 +6,14 @@ import logging
 import os
 from collections.abc import Sequence
 
-from doppio.cli.t2t.flags import Flags
-from doppio.cli.t2t.shared_flags import decode_parts, path_of, warn_unused
+from doppio.cli.t2t.flags import Flags, path_of
+from doppio.cli.t2t.shared_flags import decode_parts, warn_unused
+from doppio.errors import DoppioError
 from doppio.models.model import SequenceModel
 from doppio.t2t.decode_files import FileJob, decode_dev_set, decode_file, file_jobs
 from doppio.t2t.decode_options import DecodeOptions
 from doppio.t2t.decoding import Decoder
+from doppio.t2t.hparams.values import assignments
 from doppio.t2t.interactive import converse
 from doppio.t2t.run import Run
 
@@ -28,14 +30,29 @@ class DecodeStep:
         self._problem, self._as_in_1_0 = problem, as_in_1_0
         self._parts, self._output = decode_parts(flags), path_of(flags.decode_to_file)
         self._jobs: Sequence[FileJob] = []
+        self._dev_tasks: Sequence[int] = []
         if flags.decode_interactive:
-            warn_unused(flags, ["decode_from_file", "decode_to_file"], "with --decode_interactive")
+            unused = ["decode_from_file", "decode_to_file", "decode_shards"]
+            warn_unused(flags, unused, "with --decode_interactive")
         elif source := path_of(flags.decode_from_file):
             name = "" if as_in_1_0 else f".{run.problems[run.asked[problem]].name}"
             suffix = (
                 f".{run.model}.{run.set_name}{name}.beam{options.beam_size}.alpha{options.alpha}"
             )
             self._jobs = file_jobs(source, self._output, f"{suffix}.decodes", self._parts)
+            if "num_samples" in assignments(flags.decode_hparams, "--decode_hparams"):
+                log.warning("num_samples has no effect on a file; it limits the dev set.")
+        else:
+            self._dev_tasks = [task for task in run.asked if self._has_dev_set(task)]
+
+    def _has_dev_set(self, task: int) -> bool:
+        try:
+            return bool(self._run.problems[task].shard_paths("dev"))
+        except DoppioError as error:
+            if self._output or not self._as_in_1_0:
+                raise
+            log.warning("no sample will be decoded: %s", error)  # it was only for the log
+            return False
 
     def __call__(self, model: SequenceModel, time_stamp: float | None = None) -> None:
         run, options = self._run, self._options
@@ -50,7 +67,7 @@ class DecodeStep:
                 if time_stamp is not None and job.output.is_file():
                     os.utime(job.output, (time_stamp, time_stamp))
             return
-        for task in run.asked:
+        for task in self._dev_tasks:
             decoder = Decoder(run, model, options, task, task)
             for part in self._parts:
                 decode_dev_set(run, decoder, task, options, part, self._output)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from doppio import progress
 from doppio.cli.t2t import shared_flags
-from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted
-from doppio.cli.t2t.shared_flags import path_of, warn_unused
+from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, path_of
+from doppio.cli.t2t.shared_flags import warn_unused
 
+_DECODING_FLAGS = ("decode_from_file", "decode_interactive", "decode_hparams", "decode_shards")
 COMMAND = Command(
     "t2t-decoder",
     "Decode a file, typed lines or the dev set with a checkpoint, or score given outputs.",
@@ -46,6 +47,7 @@ def _decode(flags: Flags) -> None:
         raise UsageError(f"--score_file: {scored} does not exist.")
     if not flags.decode_from_file:
         warn_unused(flags, ["keep_timestamp"], "without --decode_from_file")
+    shared_flags.warn_of_devices(flags)
     run = shared_flags.settled_run(flags, trains=False, checkpoint=checkpoint)
     is_named = bool(checkpoint and not checkpoint.is_dir())
 
@@ -55,7 +57,7 @@ def _decode(flags: Flags) -> None:
     from doppio.t2t.loading import load_model
 
     if scored:
-        warn_unused(flags, ["decode_from_file", "decode_interactive"], "with --score_file")
+        warn_unused(flags, [*_DECODING_FLAGS, "keep_timestamp"], "with --score_file")
         if output := path_of(flags.decode_to_file):
             refuse_overwriting(scored, output)
         task = run.asked[0]

@@ -11,6 +11,7 @@ from __future__ import annotations
 import difflib
 import logging
 import math
+import os
 import sys
 import textwrap
 from collections import deque
@@ -62,6 +63,13 @@ class Flag:
 
     def _wrong(self, text: str, expected: str) -> UsageError:
         return UsageError(f"--{self.name} takes {expected}, not {text!r}.")
+
+
+def path_of(text: str) -> Path | None:
+    if "://" in text:
+        raise UsageError(f"{text} is not a local path. Copy or mount it first.")
+    # Path's own raises for an unknown user.
+    return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111
 
 
 def noted(name: str, kind: type[bool | int | float | str], default: Any, instead: str) -> Flag:

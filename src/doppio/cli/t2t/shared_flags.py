@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doppio.cli.t2t.flags import Flag, Flags, UsageError, noted, refused
+from doppio.cli.t2t.flags import Flag, Flags, UsageError, noted, path_of, refused
 from doppio.parts import Part
 from doppio.plugins import import_user_folder, load_plugins
 
@@ -70,12 +70,6 @@ FLAGS = [
 ]
 
 
-def path_of(text: str) -> Path | None:
-    if "://" in text:
-        raise UsageError(f"{text} is not a local path. Copy or mount it first.")
-    return Path(text).expanduser() if text else None
-
-
 def answers_help(flags: Flags) -> bool:
     """This also loads the user's code."""
     load_plugins()
@@ -122,6 +116,14 @@ def decode_parts(flags: Flags) -> list[Part]:
     if flags.worker_id >= count:
         raise UsageError(f"--worker_id must be below --decode_shards, which is {count}.")
     return [Part(flags.worker_id + 1, count)]
+
+
+def warn_of_devices(flags: Flags) -> None:
+    """For a command that does not train."""
+    if flags.worker_gpu > 1:
+        log.warning("--worker_gpu has no effect beyond 1 without training; use --decode_shards.")
+    if flags.decode_shards == 1:
+        warn_unused(flags, ["worker_id"], "without training or --decode_shards")
 
 
 def warn_unused(flags: Flags, names: list[str], why: str) -> None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from doppio import progress
 from doppio.cli.t2t import datagen, shared_flags
-from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, refused
+from doppio.cli.t2t.flags import Command, Flag, Flags, UsageError, noted, path_of, refused
+from doppio.errors import DoppioError
 from doppio.parts import Part
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ COMMAND = Command(
         Flag("save_checkpoints_secs", int, 0, "longest time without a checkpoint (600)", minimum=0),
         Flag("keep_checkpoint_max", int, 20, "0 keeps all; the best is kept too", minimum=0),
         Flag("allow_changes", bool, False, "go on training with other hparams or problems"),
-        Flag("generate_data", bool, False, "run t2t-datagen first"),
+        Flag("generate_data", bool, False, "run t2t-datagen first, where there are no shards"),
         Flag("tmp_dir", str, "", "for --generate_data"),
         Flag("worker_replicas", int, 1, "workers that make each update together", minimum=1),
         Flag("sync", bool, False, "do not slow the learning rate for --worker_replicas"),
@@ -151,6 +152,8 @@ def _steps_of(flags: Flags) -> tuple[bool, bool, bool]:
     if flags.worker_replicas == 1:
         shared_flags.warn_unused(flags, ["sync"], "with one worker; several always update together")
     trains &= flags.train_steps > 0
+    if not trains:
+        shared_flags.warn_of_devices(flags)
     if trains and flags.worker_id >= flags.worker_replicas:
         raise UsageError(
             f"--worker_id must be below --worker_replicas, which is {flags.worker_replicas}."
@@ -160,12 +163,17 @@ def _steps_of(flags: Flags) -> tuple[bool, bool, bool]:
 
 def _generate_data(flags: Flags) -> None:
     from doppio.t2t.problems.opening import split_suffixes
+    from doppio.t2t.shards import find_shards
 
-    if not flags.data_dir:
+    if not (data_dir := path_of(flags.data_dir)):
         raise UsageError("--generate_data needs --data_dir.")
-    names = ",".join(dict.fromkeys(split_suffixes(name)[0] for name in flags.problem.split("-")))
-    given = {"problem": names, "data_dir": flags.data_dir, "tmp_dir": flags.tmp_dir}
-    datagen.generate_data(Flags(datagen.COMMAND.flags, given))
+    for name in dict.fromkeys(split_suffixes(name)[0] for name in flags.problem.split("-")):
+        try:
+            for split in ("train", "dev"):
+                find_shards(data_dir, name, split)
+        except DoppioError:
+            given = {"problem": name, "data_dir": flags.data_dir, "tmp_dir": flags.tmp_dir}
+            datagen.generate_data(Flags(datagen.COMMAND.flags, given))
 
 
 def _decode_options(flags: Flags) -> DecodeOptions:
@@ -179,6 +187,8 @@ def _decode_options(flags: Flags) -> DecodeOptions:
         flags.decode_return_beams,
         seed=flags.random_seed,
     )
+    if flags.decode_interactive and "decode_extra_length" not in flags.given:
+        options = replace(options, extra_length=DecodeOptions().extra_length)
     if not flags.decode_to_file:  # the whole dev set could take hours, only to fill the log
         options = replace(options, num_samples=flags.decode_batch_size)
     return options.overridden(flags.decode_hparams)

@@ -10,11 +10,11 @@ from doppio.errors import DoppioError
 from doppio.registry import find_body
 from doppio.schema import BodySettings, TransformerSettings
 from doppio.settings import build_group
+from doppio.t2t.encoders import TARGET_SPACES
 from doppio.t2t.hparams import release_1_0, release_1_15
 from doppio.t2t.hparams.readings import READINGS, Reading
 from doppio.t2t.hparams.values import HParams
 
-_TARGET_SPACES = 32
 # Each setting follows the first of these hparams that the set has.
 _SOURCES = {
     "width": ["hidden_size"],
@@ -114,14 +114,14 @@ def _sources(model: str, hparams: HParams) -> dict[str, str]:
 
 def _of_release(hparams: HParams) -> dict[str, Any]:
     if hparams.release == "1.0":
-        return {"norm": "post", "joint_projections": True, "target_spaces": _TARGET_SPACES}
+        return {"norm": "post", "joint_projections": True, "target_spaces": TARGET_SPACES}
     order = hparams.layer_preprocess_sequence, hparams.layer_postprocess_sequence
     if order not in _NORMS:
         raise DoppioError(
             f"layer_preprocess_sequence={order[0]} with layer_postprocess_sequence={order[1]} is "
             "not supported. Use n with da, or none with dan."
         )
-    spaces = _TARGET_SPACES * hparams.use_target_space_embedding
+    spaces = TARGET_SPACES * hparams.use_target_space_embedding
     return {"norm": _NORMS[order], "attention_bias": False, "target_spaces": spaces}
 
 
@@ -144,11 +144,4 @@ def _refuse_unsupported(hparams: HParams) -> None:
                 f"the hparam {name}={getattr(hparams, name)} is not supported: the only modality "
                 "is symbol:default. Leave it empty."
             )
-    for name, usual in release_1_15.FIXED.items() if hparams.release == "1.15" else ():
-        if (value := getattr(hparams, name)) != usual and (value or usual):
-            advice = ""
-            if name == "optimizer_multistep_accumulate_steps":
-                advice = " Multiply batch_size: a batch is cut to fit the memory by itself."
-            raise DoppioError(
-                f"the hparam {name}={value} is not supported; only {usual!r} is.{advice}"
-            )
+    release_1_15.refuse_changed(hparams, release_1_15.FIXED_MODEL)

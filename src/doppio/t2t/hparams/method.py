@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from doppio.t2t.hparams import release_1_15
 from doppio.t2t.hparams.rates import ADAM_DIVISOR
 from doppio.t2t.hparams.values import HParams
 from doppio.t2t.problems import OpenProblem
@@ -29,6 +30,8 @@ def training_method(
     hparams: HParams, problems: Sequence[OpenProblem], devices: int, seed: int
 ) -> Method:
     """Its peak rate is 1, so a schedule gives the rate itself."""
+    release_1_15.refuse_changed(hparams, release_1_15.FIXED_TRAINING)
+    smoothings = [Smoothing(hparams, problem) for problem in problems]
     rule = hparams.meaning("optimizer", _RULES)
     noise = 0.001 * hparams.number("weight_noise")
     if rule == "adam" and hparams.release == "1.0":
@@ -47,9 +50,10 @@ def training_method(
         hparams.number("batch_size", 1) * devices,
         optimizing,
         hparams.number("clip_grad_norm"),
-        [Smoothing(hparams, problem).share_of_all for problem in problems],
+        [each.share_of_all for each in smoothings],
         [problem.loss_multiplier for problem in problems],
         partial(_penalties, hparams) if hparams.number("weight_decay") else None,
+        [each.entropy for each in smoothings],
     )
 
 

@@ -10,6 +10,12 @@ from doppio.t2t.hparams.values import HParams
 
 Formula = Callable[[int], float]
 ADAM_DIVISOR = 500
+_READ_BY = {
+    "constant": ["learning_rate_constant"],
+    "legacy": ["learning_rate", "learning_rate_decay_scheme"],
+    "linear_decay": ["learning_rate_decay_steps"],
+    "exp_decay": [f"learning_rate_decay_{end}" for end in ("steps", "rate", "staircase")],
+}
 
 
 def learning_rate(hparams: HParams, train_steps: int, workers: int = 1) -> Formula:
@@ -19,7 +25,7 @@ def learning_rate(hparams: HParams, train_steps: int, workers: int = 1) -> Formu
         scheme = _by_scheme(hparams, warmup * workers, train_steps)
         return lambda step: scheme(step) / math.sqrt(workers)
     factors = _factors(hparams, warmup, train_steps)
-    names = [name.strip() for name in hparams.learning_rate_schedule.split("*") if name.strip()]
+    names = _factor_names(hparams)
     if unknown := [name for name in names if name not in factors]:
         raise DoppioError(
             f"learning_rate_schedule has the factor {unknown[0]}, which is not supported. "
@@ -27,6 +33,18 @@ def learning_rate(hparams: HParams, train_steps: int, workers: int = 1) -> Formu
         )
     chosen = [factors[name] for name in names]
     return lambda step: math.prod(factor(step) for factor in chosen)
+
+
+def unread_by_rate(hparams: HParams) -> set[str]:
+    """Release 1.15 has hparams for each factor, whether or not the schedule names it."""
+    if hparams.release == "1.0":
+        return set()
+    read = {name for factor in _factor_names(hparams) for name in _READ_BY.get(factor, ())}
+    return {name for names in _READ_BY.values() for name in names} - read
+
+
+def _factor_names(hparams: HParams) -> list[str]:
+    return [name.strip() for name in hparams.learning_rate_schedule.split("*") if name.strip()]
 
 
 def _by_scheme(hparams: HParams, warmup: int, last: int) -> Formula:
@@ -39,12 +57,16 @@ def _by_scheme(hparams: HParams, warmup: int, last: int) -> Formula:
     def noam(t: int) -> float:
         return 5000 * min(1, (t + 1) / max(warmup, 1)) / math.sqrt(width * max(t + 1, warmup))
 
-    width, warm = hparams.hidden_size, warmed(lambda _: 1.0)
+    def sqrt(t: int) -> float:
+        """The original leaps from 1 to 500 as warm-up ends. This climbs to its curve."""
+        climbed = min(1, t / warmup - 1) if warmup else 1
+        return math.pow(500 / math.sqrt(max(t - warmup, warmup, 1)), climbed)
+
+    width = hparams.hidden_size
     schemes: dict[str, Formula] = {
         "noam": noam,
-        "none": warm,
-        # The original leaps from 1 to 500 as warm-up ends. This meets its curve at twice that step.
-        "sqrt": lambda t: warm(t) * 500 / math.sqrt(max(t - warmup, warmup, 1)),
+        "none": warmed(lambda _: 1.0),
+        "sqrt": warmed(sqrt),
         "exp10k": final_decay(10_000, 0.9995),
         "exp50k": final_decay(50_000, 0.99995),
         "exp100k": lambda t: 0.94 ** (t // 100_000),

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from doppio.errors import DoppioError
 from doppio.t2t.hparams import release_1_0
+from doppio.t2t.hparams.values import HParams
 
 _WORKING: dict[str, Any] = {
     "attention_dropout": 0.1,
@@ -126,45 +129,47 @@ IDLE: dict[str, Any] = {
     "weight_dtype": "float32",
 }
 # Another value would ask for a model or a training that Doppio lacks, and is refused.
-FIXED: dict[str, Any] = {
-    "attention_dropout_broadcast_dims": "",
+FIXED_MODEL: dict[str, Any] = {
     "attention_variables_3d": False,
     "bottom": {},
     "causal_decoder_self_attention": True,
-    "eval_run_autoregressive": False,
-    "grad_noise_scale": 0.0,
     "gumbel_noise_weight": 0.0,
     "hard_attention_k": 0,
+    "name": {},
+    "norm_epsilon": 1e-06,
+    "norm_type": "layer",
+    "num_area_layers": 0,
+    "position_features": "",
+    "prepend_mode": "none",
+    "proximity_bias": False,
+    "sampling_keep_top_k": -1,
+    "self_attention_type": "dot_product",
+    "shared_embedding": False,
+    "top": {},
+    "unidirectional_encoder": False,
+    "vocab_divisor": 1,
+}
+FIXED_TRAINING: dict[str, Any] = {
+    "attention_dropout_broadcast_dims": "",
+    "eval_run_autoregressive": False,
+    "grad_noise_scale": 0.0,
     "layer_prepostprocess_dropout_broadcast_dims": "",
     "learning_rate_minimum": None,
     "loss": {},
     "max_input_seq_length": 0,
     "max_target_seq_length": 0,
-    "name": {},
-    "norm_epsilon": 1e-06,
-    "norm_type": "layer",
-    "num_area_layers": 0,
     "optimizer_momentum_nesterov": False,
     "optimizer_multistep_accumulate_steps": 0,
     "optimizer_zero_grads": False,
     "pack_dataset": False,
-    "position_features": "",
-    "prepend_mode": "none",
     "pretrained_model_dir": "",
-    "proximity_bias": False,
     "relu_dropout_broadcast_dims": "",
-    "sampling_keep_top_k": -1,
     "scheduled_sampling_prob": 0.0,
-    "self_attention_type": "dot_product",
-    "shared_embedding": False,
     "split_targets_chunk_length": 0,
     "split_targets_strided_training": False,
     "split_to_length": 0,
     "symbol_dropout": 0.0,
-    "top": {},
-    "unidirectional_encoder": False,
     "use_fixed_batch_size": False,
-    "vocab_divisor": 1,
     "warm_start_from_second": "",
     "weights_fn": {},
 }
@@ -222,4 +227,18 @@ _VARIANTS |= {
     for name, changes in release_1_0.VARIANTS.items()
     if _VARIATION.fullmatch(name)
 }
-SETS = {name: _WORKING | IDLE | FIXED | changes for name, changes in _VARIANTS.items()}
+SETS = {
+    name: _WORKING | IDLE | FIXED_MODEL | FIXED_TRAINING | changes
+    for name, changes in _VARIANTS.items()
+}
+
+
+def refuse_changed(hparams: HParams, fixed: Mapping[str, Any]) -> None:
+    for name, usual in fixed.items() if hparams.release == "1.15" else ():
+        if (value := getattr(hparams, name)) != usual and (value or usual):
+            advice = ""
+            if name == "optimizer_multistep_accumulate_steps":
+                advice = " Multiply batch_size: a batch is cut to fit the memory by itself."
+            raise DoppioError(
+                f"the hparam {name}={value} is not supported; only {usual!r} is.{advice}"
+            )

@@ -10,7 +10,7 @@ from typing import TypeVar, overload
 from doppio.errors import DoppioError
 from doppio.plugins import blaming_user_code
 from doppio.registry import snake_case
-from doppio.t2t.encoders import RESERVED
+from doppio.t2t.encoders import RESERVED, TARGET_SPACES
 from doppio.t2t.problems import algebra, algorithmic, language_models, parsing, snli, wmt
 from doppio.t2t.problems.base import IdProblem, Problem, TextProblem
 
@@ -18,7 +18,6 @@ ProblemClass = TypeVar("ProblemClass", bound=type[Problem])
 
 SUFFIXES = ("_rev", "_copy")
 _WITHOUT_MODELS_YET = ("image_", "img2img_", "audio_")
-_TARGET_SPACES = 32  # the rows of the Transformer's table
 BUILT_IN: dict[str, Problem] = {
     problem.name: problem
     for module in (algebra, algorithmic, language_models, parsing, snli, wmt)
@@ -81,8 +80,8 @@ def _check(problem: Problem) -> None:
     for name, lowest, limit in (
         ("vocabulary_size", len(RESERVED) + 1, 2**31),
         ("num_shards", 1, 100_000),
-        ("input_space", 0, _TARGET_SPACES),
-        ("target_space", 0, _TARGET_SPACES),
+        ("input_space", 0, TARGET_SPACES),
+        ("target_space", 0, TARGET_SPACES),
     ):
         value = getattr(problem, name)
         if not isinstance(value, int) or not lowest <= value < limit:
