@@ -43,6 +43,17 @@ RUNS: dict[str, Run] = {}
 # Attention and recurrence
 _ATTENTION = {"heads": 4, "feed_forward": 128}
 RUNS["transformer"] = Run("reversal", 800, _ATTENTION | {"encoder_layers": 2, "decoder_layers": 2})
+RUNS["attention_lm"] = Run("characters", 1000, _ATTENTION | {"layers": 2})
+RUNS["attention_lm_moe"] = Run(
+    "characters", 1000, _ATTENTION | {"layers": 2, "expert_layers": [1], "expert_feed_forward": 128}
+)
+RUNS["baseline_lstm_seq2seq"] = Run("reversal", 2000, {"layers": 1})
+RUNS["baseline_lstm_seq2seq_attention"] = Run("reversal", 1000, {"layers": 1})
+RUNS["multi_model"] = Run(
+    "reversal",
+    600,
+    _ATTENTION | {"encoder_layers": 1, "decoder_layers": 2, "experts": 4, "large_kernel_height": 5},
+)
 
 # Convolution
 

@@ -86,9 +86,9 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def parse_overrides(text: str) -> dict[str, Any]:
-    """Parse `key=value,key=value`."""
+    """Parse `key=value,key=value`. A value may be a list, such as `[1,3]`."""
     overrides = {}
-    for item in filter(str.strip, text.split(",")):
+    for item in filter(str.strip, re.split(r",(?![^\[\]=]*\])", text)):
         key, _, value = (side.strip() for side in item.partition("="))
         if not key or not value:
             raise DoppioError(f"--set: {item!r} is not key=value. Example: --set beam=8,seed=2")
@@ -96,7 +96,8 @@ def parse_overrides(text: str) -> dict[str, Any]:
             parsed = yaml.load(value, _Loader)
         except yaml.YAMLError:
             parsed = value
-        overrides[key] = parsed if isinstance(parsed, bool | int | float) else value
+        is_list = isinstance(parsed, list) and all(isinstance(each, int) for each in parsed)
+        overrides[key] = parsed if is_list or isinstance(parsed, bool | int | float) else value
     return overrides
 
 
@@ -149,6 +150,8 @@ def build_group(
         raise DoppioError(faults[0]["msg"].removeprefix("Value error, ") + ".")
     key = str(faults[0]["loc"][0])
     wanted = [f["msg"].removeprefix("Input should be ") for f in faults if f["loc"][0] == key]
+    if len(faults[0]["loc"]) > 1 and isinstance(faults[0]["loc"][1], int):
+        wanted = [f"a list in which each is {wanted[0]}"]
     raise DoppioError(
         f"{_prefix(places, key)}{key} must be {' or '.join(wanted)}, not {values[key]!r}."
     )

@@ -60,6 +60,12 @@ def batcher(run, task=0, devices=1, fixed_shapes=False):
     return BucketBatcher(source, length_buckets(run.hparams), devices, fixed_shapes, task)
 
 
+def test_a_language_model_refuses_inputs_and_leaves_the_folder_free(train, tmp_path):
+    output = train(status=1, model="attention_lm", hparams_set="attention_lm_base")
+    assert "attention_lm is a language model, and would ignore this problem's inputs" in output
+    assert not list(tmp_path.iterdir())
+
+
 def test_several_problems_train_resume_exactly_and_decode(
     train, shards, tmp_path, capsys, monkeypatch
 ):

@@ -54,6 +54,19 @@ CASES = {
 SURPLUS = {}
 
 # Attention and recurrence
+_LM = {"heads": 2, "feed_forward": 32, "layers": 1}
+_MOE = _LM | {"experts": 3, "expert_feed_forward": 8}
+_MULTI = _TRANSFORMER | {"experts": 3, "large_kernel_height": 3}
+_NESTED = {"decoder_layers": 2, "sub_experts": 2, "experts": 2, "expert_layers": [1]}
+CASES["attention_lm"] = Case("attention_lm", _LM, has_inputs=False, steps=40)
+CASES["attention_lm_moe"] = Case("attention_lm_moe", _MOE, has_inputs=False, steps=40)
+CASES["baseline_lstm_seq2seq"] = Case("baseline_lstm_seq2seq", {"layers": 1}, steps=160)
+CASES["baseline_lstm_seq2seq_attention"] = Case(
+    "baseline_lstm_seq2seq_attention", {"layers": 1}, steps=160
+)
+CASES["lstm-deeper"] = Case("baseline_lstm_seq2seq_attention", {"attention_width": 6}, steps=0)
+CASES["multi_model"] = Case("multi_model", _MULTI | {"expert_layers": []}, steps=120)
+CASES["multi_model-nested"] = Case("multi_model", _MULTI | _NESTED, steps=0)
 
 # Convolution
 

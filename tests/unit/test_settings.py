@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from doppio.errors import DoppioError
+from doppio.schema import BodySettings
 from doppio.settings import load_settings, parse_overrides
+from doppio.t2t.hparams.readings import READINGS
 
 TINY = ROOT / "conf/tiny.yaml"
 
@@ -16,6 +18,22 @@ def test_presets_load_and_survive_being_saved(preset, tmp_path):
     settings = load_settings(ROOT / f"conf/{preset}.yaml")
     (tmp_path / "saved.yaml").write_text(settings.to_yaml())
     assert load_settings(tmp_path / "saved.yaml") == settings
+
+
+@pytest.mark.parametrize("model", READINGS)
+def test_another_model_takes_from_a_preset_the_keys_that_it_has(model, tmp_path):
+    settings = load_settings(TINY, {"model": model})
+    assert (settings.body.model, settings.body.width) == (model, 128)
+    assert getattr(settings.body, "feed_forward", 256) == 256
+    (tmp_path / "saved.yaml").write_text(settings.to_yaml())
+    assert load_settings(tmp_path / "saved.yaml") == settings
+    manual = (ROOT / "docs/models.md").read_text()
+    own = type(settings.body).model_fields.keys() - BodySettings.model_fields.keys()
+    assert [key for key in (model, *own) if f"`{key}" not in manual] == []
+
+    (tmp_path / "typo.yaml").write_text("max_steps: 1\nhaeds: 4\n")
+    with pytest.raises(DoppioError, match="line 2: unknown setting 'haeds'"):
+        load_settings(tmp_path / "typo.yaml", {"model": model})
 
 
 def test_tiny_has_the_published_shape():
@@ -45,7 +63,14 @@ def test_the_manual_lists_exactly_the_keys_and_their_defaults(tmp_path):
         ("optimizer=sgd", "optimizer must be 'adam' or 'muon'"),
         ("heads=3", "width=128 must be a multiple of heads=3"),
         ("max_epochs=0", "training needs a limit"),
-        ("model=lstm", "unknown model 'lstm'. Choose from: transformer"),
+        ("model=lstm", "unknown model 'lstm'. Choose from: attention_lm, "),
+        ("model=multi_model,norm=post", "--set: unknown setting 'norm'"),
+        ("model=multi_model,expert=4", "The nearest valid name is 'experts'"),
+        ("model=multi_model,expert_layers=[0,4]", "layer 4, and decoder_layers=4 has only 0 to 3"),
+        ("model=multi_model,expert_layers=x", "expert_layers must be a valid list, not 'x'"),
+        ("model=multi_model,expert_layers=true", "a list in which each is a valid integer"),
+        ("model=multi_model,sub_experts=1", "sub_experts must be 0, or 2 or more"),
+        ("model=multi_model,heads=3", "width=128 must be a multiple of heads=3"),
         ("beam", "'beam' is not key=value"),
     ],
 )
@@ -69,6 +94,11 @@ def test_a_bad_preset_is_explained_with_its_line(tmp_path, text, message):
         load_settings(tmp_path / "p.yaml")
 
 
-@given(st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.booleans())
+@given(
+    st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.booleans()
+    | st.lists(st.integers())
+)
 def test_values_come_back_as_typed(value):
     assert parse_overrides(f" a = {value},b=3e-4,") == {"a": value, "b": 0.0003}

@@ -122,6 +122,30 @@ def test_what_cannot_take_effect_is_refused(release, text, message):
         body_settings("transformer", with_overrides("transformer_base", text, release))
 
 
+@pytest.mark.parametrize(
+    ("model", "name", "text", "message"),
+    [
+        ("attention_lm_moe", "attention_lm_base", "", "such as attention_lm_moe_base"),
+        ("attention_lm_moe", "attention_lm_moe_base", "moe_n1=1", "moe_n1 must be greater than"),
+        ("multi_model", "multimodel_base", "num_hidden_layers=2", "moe_layers names layer 2"),
+        ("multi_model", "multimodel_base", "kernel_width=3", "kernel_width=3 is not supported"),
+    ],
+)
+def test_what_another_body_cannot_follow_is_refused(model, name, text, message):
+    with pytest.raises(DoppioError, match=message):
+        body_settings(model, with_overrides(name, text))
+
+
+def test_each_hparam_of_the_experts_reaches_its_setting():
+    text = "moe_layers=[1,3],moe_n2=4,moe_hidden_size=7,moe_loss_coef=0.5,dropout=0.3"
+    hparams = with_overrides("attention_lm_moe_base", text)
+    body = body_settings("attention_lm_moe", hparams)
+    assert (body.expert_layers, body.experts, body.sub_experts) == ([1, 3], 64, 4)
+    assert (body.expert_feed_forward, body.balance_loss, body.dropout) == (7, 0.5, 0.1)
+    assert {"dropout", "moe_n1", "moe_layers"} <= unread("attention_lm", hparams)
+    assert not {"moe_n1", "moe_layers", "pos"} & unread("attention_lm_moe", hparams)
+
+
 def test_what_the_transformer_never_reads_is_known():
     hparams = hparams_set("transformer_parameter_attention_a")
     idle = {"compress_steps", "dropout", "kernel_height", "kernel_width", "nbr_decoder_problems"}

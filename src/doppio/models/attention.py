@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from doppio.backend import Tensor, tf
@@ -63,3 +64,11 @@ class Attention(Layer):
     def _split(self, x: Tensor) -> Tensor:
         shape = [tf.shape(x)[0], tf.shape(x)[1], self._heads, x.shape[-1] // self._heads]
         return tf.transpose(tf.reshape(x, shape), [0, 2, 1, 3])
+
+
+def joint_projections(own: Iterable[Attention], crossing: Iterable[Attention]) -> list[list[Any]]:
+    """The kernels that read one input, in attention to the same sequence and to another."""
+    return [
+        *([each.query.kernel, each.key.kernel, each.value.kernel] for each in own),
+        *([each.key.kernel, each.value.kernel] for each in crossing),
+    ]

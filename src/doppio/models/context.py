@@ -23,6 +23,7 @@ class Context:
         self.losses: list[Tensor] = []
         # For `decode`: [batch, length], false where the target is padding. None in the search.
         self.target_mask: Tensor | None = None
+        self.fixed_shapes = False  # whether no shape may depend on values, as under XLA
 
     @property
     def training(self) -> bool:

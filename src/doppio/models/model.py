@@ -15,7 +15,7 @@ from doppio.models.body import Body, Cache, Memory
 from doppio.models.context import Context
 from doppio.models.initializers import redraw
 from doppio.problem import Feature, Problem
-from doppio.registry import MODALITIES, find_body
+from doppio.registry import MODALITIES, find_body, refuse_unfit_inputs
 from doppio.schema import BodySettings
 
 
@@ -102,6 +102,7 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         task: int = 0,
     ) -> tuple[Tensor, Tensor]:
         """The loss to train on, and the plain cross-entropy, over the real target tokens."""
+        context.fixed_shapes = fixed_shapes
         states = self._states(inputs, targets, context, task)
         smoothed, plain = self.tasks[task].targets.loss(states, targets, smoothing, fixed_shapes)
         if context.losses:
@@ -136,7 +137,8 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
     def _states(self, inputs: Tensor, targets: Tensor, context: Context, task: int) -> Tensor:
         modality = self.tasks[task].targets
         embedded = modality.embed(targets[:, :-1], self._precision)
-        first = tf.tile(self._first_previous(task)[None, None], [tf.shape(targets)[0], 1, 1])
+        shape = [tf.shape(targets)[0], 1, self.settings.width]
+        first = tf.broadcast_to(self._first_previous(task), shape)
         context.target_mask = modality.mask(targets)
         memory = self._encode(inputs, context, task)
         return self.body.decode(memory, tf.concat([first, embedded], 1), context)
@@ -164,11 +166,8 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
 
 def _make_body(problems: Sequence[Problem], settings: BodySettings) -> Body:
     kind: type[Body] = find_body(settings.model).load()
-    if not kind.can_lack_inputs and not all(problem.inputs for problem in problems):
-        raise DoppioError(
-            f"the model {settings.model} needs inputs, and a language-model problem has none. "
-            "Use the model transformer."
-        )
+    for problem in problems:
+        refuse_unfit_inputs(settings.model, problem.inputs is not None)
     if (space := max(p.target_space for p in problems)) >= settings.target_spaces > 0:
         raise DoppioError(f"target space {space} is past the model's {settings.target_spaces}.")
     has_inputs = any(problem.inputs for problem in problems)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from doppio.backend import Tensor, tf
-from doppio.models.attention import Attention, causal_bias, padding_bias
+from doppio.models.attention import Attention, causal_bias, joint_projections, padding_bias
 from doppio.models.body import Body, Cache, Memory
 from doppio.models.context import Context
 from doppio.models.feed_forward import CausalSeparableConvolution, ParameterAttention
 from doppio.models.layers import Layer, LayerNorm, Linear, sinusoids
-from doppio.schema import TransformerSettings
+from doppio.schema import BodySettings, TransformerSettings
 
 KeysAndValues = tuple[Tensor, Tensor]
 _EXPANDING_SPAN, _CONTRACTING_SPAN = 3, 31  # of the separable feed-forward
@@ -74,16 +74,15 @@ class Block(Layer):
 
 
 class TransformerBody(Body):
-    Settings = TransformerSettings
+    Settings: ClassVar[type[BodySettings]] = TransformerSettings
     can_lack_inputs = True
 
-    def __init__(self, settings: TransformerSettings, name: str, has_encoder: bool = True) -> None:
+    def __init__(self, settings: Any, name: str, has_encoder: bool = True) -> None:
         super().__init__(settings, name)
+        self._layout = settings = self.layout_of(settings)
         encoders = range(settings.encoder_layers if has_encoder else 0)
         self.encoder = [Block(settings, False, f"encoder_{i}") for i in encoders]
-        self.decoder = [
-            Block(settings, has_encoder, f"decoder_{i}") for i in range(settings.decoder_layers)
-        ]
+        self.decoder = [self.decoder_block(i, has_encoder) for i in range(settings.decoder_layers)]
         self.encoder_norm = self.decoder_norm = tf.identity
         if settings.norm == "pre":
             if has_encoder:
@@ -96,15 +95,21 @@ class TransformerBody(Body):
     def without_inputs(cls, settings: TransformerSettings, name: str) -> Self:
         return cls(settings, name, has_encoder=False)
 
+    @staticmethod
+    def layout_of(settings: Any) -> TransformerSettings:
+        """A body with settings of its own says here which Transformer it is."""
+        assert isinstance(settings, TransformerSettings)
+        return settings
+
+    def decoder_block(self, index: int, sees_source: bool) -> Block:
+        return Block(self._layout, sees_source, f"decoder_{index}")
+
     def joint_kernels(self) -> list[list[Any]]:
-        if not self.settings.joint_projections:
+        if not self._layout.joint_projections:
             return []
         own = [block.self_attention for block in (*self.encoder, *self.decoder)]
         crossing = [block.source_attention for block in self.decoder if self.encoder]
-        return [
-            *([each.query.kernel, each.key.kernel, each.value.kernel] for each in own),
-            *([each.key.kernel, each.value.kernel] for each in crossing),
-        ]
+        return joint_projections(own, crossing)
 
     def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
         bias = padding_bias(mask)

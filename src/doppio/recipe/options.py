@@ -20,6 +20,7 @@ from doppio.corpus.sources import split_sources
 from doppio.errors import DoppioError
 from doppio.files import write_text
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
+from doppio.registry import refuse_unfit_inputs
 from doppio.saved_options import read_options, write_options
 from doppio.settings import Settings, load_settings, parse_overrides, read_yaml
 
@@ -78,7 +79,9 @@ class Options:
             preset = self.experiment.settings  # the experiment has outlived its preset
         in_preset = read_yaml(preset)[0] if of_recipe else {}
         unset = {key: value for key, value in of_recipe.items() if key not in in_preset}
-        return load_settings(preset, unset | self.set)
+        settings = load_settings(preset, unset | self.set)
+        refuse_unfit_inputs(settings.body.model, has_inputs=True)
+        return settings
 
     def with_table_read(self, listing: CorpusListing) -> Options:
         if self.train or not self.sources:

@@ -14,6 +14,7 @@ from doppio.errors import DoppioError
 from doppio.files import sha256
 from doppio.layout import ExperimentFolder
 from doppio.problem import Feature, Problem
+from doppio.registry import refuse_unfit_inputs
 from doppio.schema import BodySettings
 from doppio.t2t.encoders import EOS_ID, PAD_ID, ByteEncoder, Encoder
 from doppio.t2t.hparams.body import body_settings, unread
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ANY_SET = "transformer_base"  # under an hparams.json, which has every value
-_SHAPE_NOTHING = ("dropout", "initializer", "initializer_gain")  # as the ends of settings' names
+# As the ends of settings' names.
+_SHAPE_NOTHING = ("dropout", "initializer", "initializer_gain", "_loss")
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ def settle(request: Request, trains: bool) -> Run:
         raise DoppioError(f"--problems names one twice: {request.problems}. Keep one.")
     every = stored.problems if stored and not trains and {*names} <= {*stored.problems} else names
     problems = [open_problem(name, request.data_dir) for name in every]
+    for problem in problems:
+        refuse_unfit_inputs(model, problem.input_encoder is not None)
 
     original = None
     if prefix:

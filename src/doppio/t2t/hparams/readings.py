@@ -22,5 +22,42 @@ class Reading:
 READINGS: dict[str, Reading] = {}
 
 # Attention and recurrence
+_ATTENDING = {
+    "heads": "num_heads",
+    "feed_forward": "filter_size",
+    "attention_dropout": "attention_dropout",
+}
+_LANGUAGE_MODEL = _ATTENDING | {
+    "layers": "num_hidden_layers",
+    "dropout": "residual_dropout",
+    "activation_dropout": "relu_dropout",
+    "positions": "pos",
+    "key_width": "attention_key_channels",
+    "value_width": "attention_value_channels",
+}
+_EXPERTS = {
+    "experts": "moe_n1",
+    "sub_experts": "moe_n2",
+    "expert_layers": "moe_layers",
+    "balance_loss": "moe_loss_coef",
+}
+READINGS["attention_lm"] = Reading("attention_lm_base", _LANGUAGE_MODEL)
+READINGS["attention_lm_moe"] = Reading(
+    "attention_lm_moe_base", _LANGUAGE_MODEL | _EXPERTS | {"expert_feed_forward": "moe_hidden_size"}
+)
+READINGS["baseline_lstm_seq2seq"] = Reading("basic_1", {"layers": "num_hidden_layers"})
+READINGS["baseline_lstm_seq2seq_attention"] = Reading(
+    "lstm_attention", {"layers": "num_hidden_layers", "attention_width": "attn_vec_size"}
+)
+_MULTI_MODEL = {
+    "encoder_layers": "num_hidden_layers",
+    "decoder_layers": "num_hidden_layers",
+    "kernel_height": "kernel_height",
+    "large_kernel_height": "large_kernel_size",
+}
+# Its inputs are flattened to one column, which no other column of a kernel would ever meet.
+READINGS["multi_model"] = Reading(
+    "multimodel_base", _MULTI_MODEL | _ATTENDING | _EXPERTS, only={"kernel_width": 1}
+)
 
 # Convolution

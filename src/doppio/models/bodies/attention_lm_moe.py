@@ -1,0 +1,29 @@
+"""`attention_lm`, with a mixture of experts as the feed-forward of some layers."""
+
+from __future__ import annotations
+
+from doppio.backend import Tensor
+from doppio.body_settings.attentive import AttentionLmMoeSettings
+from doppio.models.bodies.attention_lm import AttentionLm
+from doppio.models.context import Context
+from doppio.models.experts import MixtureOfExperts
+from doppio.models.transformer import Block
+
+
+class ExpertBlock(Block):
+    def __init__(self, settings: AttentionLmMoeSettings, name: str) -> None:
+        super().__init__(settings.as_transformer(feed_forward_kind="none"), False, name)
+        self.experts = MixtureOfExperts(settings, settings.expert_feed_forward, "experts")
+
+    def feed_forward(self, x: Tensor, context: Context) -> Tensor:
+        update = self.experts(x, real=context.target_mask, context=context)
+        return self._leave(self.feed_forward_norm, x, update, context)
+
+
+class AttentionLmMoe(AttentionLm):
+    Settings = AttentionLmMoeSettings
+
+    def decoder_block(self, index: int, sees_source: bool) -> Block:
+        if index in self.settings.expert_layers:
+            return ExpertBlock(self.settings, f"decoder_{index}")
+        return super().decoder_block(index, sees_source)
