@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from doppio.errors import DoppioError
+from doppio.report.repeating import commands
 from doppio.schema import BodySettings
 from doppio.settings import load_settings, parse_overrides
 from doppio.t2t.hparams.readings import READINGS
@@ -102,3 +103,9 @@ def test_a_bad_preset_is_explained_with_its_line(tmp_path, text, message):
 )
 def test_values_come_back_as_typed(value):
     assert parse_overrides(f" a = {value},b=3e-4,") == {"a": value, "b": 0.0003}
+
+
+def test_a_report_gives_lists_back_as_they_can_be_typed():
+    values = {"expert_layers": [0, 2], "dilations": [], "tie_embeddings": False}
+    [[(_, typed)]] = commands({"set": values})
+    assert parse_overrides(typed.strip("'")) == values

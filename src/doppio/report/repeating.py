@@ -57,11 +57,12 @@ def versions() -> dict[str, str]:
     return {"Doppio": __version__, "Python": platform.python_version(), **found}
 
 
-def _as_typed(value: object) -> str:
+def _as_typed(value: object, is_setting: bool = False) -> str:
     if isinstance(value, dict):
-        return ",".join(f"{key}={_as_typed(each)}" for key, each in value.items())
+        return ",".join(f"{key}={_as_typed(each, True)}" for key, each in value.items())
     if isinstance(value, list):
-        return ",".join(value)
+        items = ",".join(map(str, value))
+        return f"[{items}]" if is_setting else items
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
