@@ -56,6 +56,14 @@ RUNS["multi_model"] = Run(
 )
 
 # Convolution
+RUNS["byte_net"] = Run("neighbours", 600, {"blocks": 1, "layers": 3})
+RUNS["slice_net"] = Run("reversal", 500, {"layers": 1, "kernel_heights": [3, 3, 7, 7]})
+RUNS["xception"] = Run("neighbours", 600, {"layers": 2})
+RUNS["blue_net"] = Run(
+    "neighbours", 400, {"width": 32, "layers": 2, "anneal_steps": 400, "deviation_loss": 0.1}
+)
+RUNS["neural_gpu"] = Run("parity", 500, {"width": 32, "spare_share": 0.0})
+RUNS["diagonal_neural_gpu"] = Run("parity", 500, {"width": 32, "spare_share": 0.0})
 
 
 def reversal(random: np.random.Generator) -> Pair:
@@ -70,6 +78,12 @@ def neighbours(random: np.random.Generator) -> Pair:
     return digits.tolist(), ((digits + np.append(digits[1:], 0)) % 10).tolist()
 
 
+def parity(random: np.random.Generator) -> Pair:
+    """Each of 8 to 16 bits becomes the parity of all those up to it."""
+    bits = random.integers(2, size=random.integers(8, 17))
+    return bits.tolist(), (bits.cumsum() % 2).tolist()
+
+
 def addition(random: np.random.Generator) -> Pair:
     """Of two binary numbers of 4 to 10 bits, the lowest first, with a 2 between them."""
     first, second = random.integers(2, size=(2, random.integers(4, 11))).tolist()
@@ -80,6 +94,7 @@ def addition(random: np.random.Generator) -> Pair:
 GENERATED: dict[str, Callable[[np.random.Generator], Pair]] = {
     "reversal": reversal,
     "neighbours": neighbours,
+    "parity": parity,
     "addition": addition,
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, overload
 
-from doppio.body_settings import attentive, recurrent
+from doppio.body_settings import attentive, convolutional, recurrent
 from doppio.errors import DoppioError
 from doppio.plugins import load_plugins
 from doppio.schema import BodySettings, TransformerSettings
@@ -47,6 +47,14 @@ _BODIES = {
     ),
     "multi_model": _in_bodies(attentive.MultiModelSettings, "multi_model:MultiModel"),
     # Convolution
+    "blue_net": _in_bodies(convolutional.BlueNetSettings, "blue_net:BlueNet"),
+    "byte_net": _in_bodies(convolutional.ByteNetSettings, "byte_net:ByteNet"),
+    "diagonal_neural_gpu": _in_bodies(
+        convolutional.NeuralGpuSettings, "diagonal_neural_gpu:DiagonalNeuralGpu"
+    ),
+    "neural_gpu": _in_bodies(convolutional.NeuralGpuSettings, "neural_gpu:NeuralGpu"),
+    "slice_net": _in_bodies(convolutional.SliceNetSettings, "slice_net:SliceNet"),
+    "xception": _in_bodies(convolutional.XceptionSettings, "xception:Xception"),
 }
 MODALITIES = {
     "symbol": "doppio.models.symbols:SymbolModality",

@@ -61,3 +61,43 @@ READINGS["multi_model"] = Reading(
 )
 
 # Convolution
+_LAYERS_AND_HEIGHT = {"layers": "num_hidden_layers", "kernel_height": "kernel_height"}
+_GRID = _LAYERS_AND_HEIGHT | {"kernel_width": "kernel_width"}
+
+
+def _schemes(*names: str) -> dict[str, list[int]]:
+    return {name: [int(number) for number in name.split(".")] for name in names}
+
+
+READINGS["byte_net"] = Reading("bytenet_base", _LAYERS_AND_HEIGHT | {"blocks": "num_block_repeat"})
+READINGS["xception"] = Reading("xception_base", _GRID)
+READINGS["neural_gpu"] = READINGS["diagonal_neural_gpu"] = Reading("neuralgpu_1", _GRID)
+READINGS["blue_net"] = Reading(
+    "bluenet_base",
+    {
+        "layers": "num_hidden_layers",
+        "anneal_steps": "anneal_until",
+        "deviation_loss": "batch_deviation_loss_factor",
+    },
+)
+READINGS["slice_net"] = Reading(
+    "slicenet_1",
+    _LAYERS_AND_HEIGHT
+    | {
+        "kernel_heights": "kernel_scheme",
+        "dilations": "dilation_scheme",
+        "separability": "separability",
+        "normalizer": "normalizer_fn",
+        "attention": "attention_type",
+        "heads": "num_heads",
+        "attention_dropout": "attention_dropout",
+    },
+    meanings={
+        "kernel_scheme": _schemes("3.3.3.3", "3.7.7.7", "3.7.15.15", "3.7.15.31", "3.7.15.31.63"),
+        "dilation_scheme": _schemes("1.1.1.1", "1.1.1.2", "1.1.2.4", "1.2.4.8", "1.1.1.1.1"),
+        "normalizer_fn": {"layer": "layer", "noam": "noam", "none": "none"},
+        "attention_type": {"simple": "simple", "transformer": "multi_head"},
+    },
+    constants={"target_spaces": 32},
+    only={"sim_loss_mult": 0.0},
+)

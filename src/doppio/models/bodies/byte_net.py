@@ -1,0 +1,68 @@
+"""ByteNet (Kalchbrenner et al., 2016): a causal stack of dilated convolutions on top of another."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from doppio.backend import Tensor, tf
+from doppio.body_settings.convolutional import ByteNetSettings
+from doppio.models.body import Cache, Memory
+from doppio.models.context import Context
+from doppio.models.conv_steps import ConvSteps, flattened
+from doppio.models.convolution import Past, Window
+from doppio.models.layers import Layer, LayerNorm, with_last_size
+from doppio.models.tape import TapeBody, read_tape
+
+
+class DilatedStack(Layer):
+    def __init__(self, settings: ByteNetSettings, causal: bool, name: str) -> None:
+        super().__init__(name)
+        self._dropout_rate = settings.dropout
+        width, blocks = settings.width, range(settings.blocks)
+        windows = [Window(settings.kernel_height, 1, 2**i, causal) for i in range(settings.layers)]
+        self.steps = [ConvSteps(width, width, windows, f"steps_{i}") for i in blocks]
+        self.norms = [LayerNorm(width, f"norm_{i}") for i in blocks]
+
+    def call(
+        self, x: Tensor, *, context: Context, real: Tensor | None = None, past: Past | None = None
+    ) -> Tensor:
+        for steps, norm in zip(self.steps, self.norms, strict=True):
+            x = context.dropout(norm(x + steps(x, real=real, past=past)), self._dropout_rate)
+        return x
+
+
+class ByteNet(TapeBody):
+    Settings = ByteNetSettings
+
+    def __init__(self, settings: ByteNetSettings, name: str) -> None:
+        super().__init__(settings, name)
+        self.encoder = DilatedStack(settings, False, "encoder")
+        window = Window(settings.kernel_height, causal=True)
+        self.merge = ConvSteps(2 * settings.width, settings.width, [window], "merge")
+        self.decoder = DilatedStack(settings, True, "decoder")
+
+    def spare(self, length: Any) -> Any:
+        return length // 2 + 1
+
+    def transform(self, tape: Tensor, real: Tensor, lengths: Tensor, context: Context) -> Tensor:
+        return self.encoder(tape, real=real, context=context)
+
+    def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
+        return super().encode(*flattened(inputs, mask), context)
+
+    def decode(self, memory: Memory, previous: Tensor, context: Context) -> Tensor:
+        source = read_tape(memory, tf.range(tf.shape(previous)[1]))
+        return self.decoder(self.merge(tf.concat([source, previous], -1)), context=context)
+
+    def start(self, memory: Memory, previous: Tensor) -> tuple[Memory, Cache]:
+        rows = tf.shape(previous)[0] * tf.shape(previous)[1]
+        return memory, Past.empty(self, rows, previous.dtype).cache
+
+    def step(
+        self, memory: Memory, cache: Cache, previous: Tensor, position: Tensor
+    ) -> tuple[Tensor, Cache]:
+        past, width = Past(cache), self.settings.width
+        source = read_tape(memory, tf.fill(tf.shape(previous)[1:2], position))
+        x = tf.reshape(tf.concat([source, previous], -1), [-1, 1, 2 * width])
+        x = self.decoder(self.merge(x, past=past), context=Context(), past=past)
+        return with_last_size(x, previous, width), past.cache

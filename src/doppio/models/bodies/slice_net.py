@@ -1,0 +1,169 @@
+"""SliceNet (Kaiser et al., 2017): separable convolutions, joined by attention."""
+
+from __future__ import annotations
+
+from doppio.backend import Tensor, tf
+from doppio.body_settings.convolutional import MERGING_GROUPS, SliceNetSettings
+from doppio.models.attention import Attention, causal_bias, padding_bias
+from doppio.models.body import Body, Cache, Memory
+from doppio.models.context import Context
+from doppio.models.conv_steps import ConvSteps, flattened, make_norm, short_timing
+from doppio.models.convolution import Past, Window
+from doppio.models.layers import Layer, with_last_size
+from doppio.schema import TransformerSettings
+
+_QUERY_WINDOWS = Window(5, causal=True), Window(5, dilation=4, causal=True)
+
+
+def _steps(settings: SliceNetSettings, windows: list[Window], name: str) -> ConvSteps:
+    width, kinds = settings.width, settings.separabilities(len(windows))
+    return ConvSteps(width, width, windows, name, kinds, settings.normalizer)
+
+
+class SliceLayer(Layer):
+    def __init__(self, settings: SliceNetSettings, causal: bool, name: str) -> None:
+        super().__init__(name)
+        sizes = zip(settings.kernel_heights, settings.dilations, strict=True)
+        windows = [Window(height, 1, dilation, causal) for height, dilation in sizes]
+        self.near = _steps(settings, windows[:2], "near")
+        self.far = _steps(settings, windows[2:], "far")
+
+    def call(self, x: Tensor, *, real: Tensor | None = None, past: Past | None = None) -> Tensor:
+        x += self.near(x, real=real, past=past)
+        return x + self.far(x, real=real, past=past)
+
+
+class Attend(Layer):
+    """The query is convolved from the targets so far and their positions."""
+
+    def __init__(self, settings: SliceNetSettings, name: str) -> None:
+        super().__init__(name)
+        self._width = settings.width
+        self.query = _steps(settings, list(_QUERY_WINDOWS), "query")
+
+    def source(self, encoded: Tensor) -> dict[str, Tensor]:
+        """What this layer wants worked out once for each sentence."""
+        return {}
+
+    def start(self, rows: Tensor, like: Tensor) -> dict[str, Tensor]:
+        """What it adds to the cache."""
+        return {}
+
+    def _queries(self, x: Tensor, positions: Tensor, past: Past | None) -> Tensor:
+        return self.query(x + short_timing(positions, self._width, x.dtype), past=past)
+
+    def _by_sentence(self, queries: Tensor, memory: Memory) -> Tensor:
+        """A sentence's hypotheses query its source together, so the source is never tiled."""
+        return tf.reshape(queries, [tf.shape(memory["bias"])[0], -1, self._width])
+
+
+class SimpleAttend(Attend):
+    """One head, and no projections."""
+
+    def __init__(self, settings: SliceNetSettings, name: str) -> None:
+        super().__init__(settings, name)
+        self.norm = make_norm(settings.normalizer, settings.width, "norm")
+
+    def activations(self, length: int) -> int:
+        return super().activations(length) + 3 * length + 3 * self._width
+
+    def call(
+        self, x: Tensor, positions: Tensor, *, memory: Memory, context: Context, past: Past | None
+    ) -> Tensor:
+        queries = self._by_sentence(self._queries(x, positions, past), memory)
+        scores = tf.matmul(queries * self._width**-0.5, memory["encoded"], transpose_b=True)
+        weights = tf.nn.softmax(tf.cast(scores, tf.float32) + memory["bias"][:, 0])
+        found = tf.cast(weights, x.dtype) @ memory["encoded"]
+        return self.norm(x + with_last_size(found, x, self._width))
+
+
+class MultiHeadAttend(Attend):
+    """The Transformer's attention, to the earlier queries and then to the source."""
+
+    def __init__(self, settings: SliceNetSettings, name: str) -> None:
+        super().__init__(settings, name)
+        shared = settings.model_dump(include={"width", "heads", "attention_dropout"})
+        self.self_attention = Attention(TransformerSettings(**shared), "self_attention")
+        self.source_attention = Attention(TransformerSettings(**shared), "source_attention")
+        self._kept = f"{name}/keys", f"{name}/values"
+
+    def source(self, encoded: Tensor) -> dict[str, Tensor]:
+        return dict(zip(self._kept, self.source_attention.keys_and_values(encoded), strict=True))
+
+    def start(self, rows: Tensor, like: Tensor) -> dict[str, Tensor]:
+        empty = self.self_attention.no_keys_and_values(rows, like.dtype)
+        return dict(zip(self._kept, empty, strict=True))
+
+    def call(
+        self, x: Tensor, positions: Tensor, *, memory: Memory, context: Context, past: Past | None
+    ) -> Tensor:
+        queries = self._queries(x, positions, past)
+        own = self.self_attention.keys_and_values(queries)
+        if past:
+            for key, new in zip(self._kept, own, strict=True):
+                past.cache[key] = tf.concat([past.cache[key], new], 2)
+            own = past.cache[self._kept[0]], past.cache[self._kept[1]]
+        bias = None if past else causal_bias(tf.shape(x)[1])
+        queries = self.self_attention(queries, *own, bias=bias, context=context)
+        source = (memory[key] for key in self._kept)
+        found = self.source_attention(
+            self._by_sentence(queries, memory), *source, bias=memory["bias"], context=context
+        )
+        return with_last_size(found, x, self._width)
+
+
+class SliceNet(Body):
+    Settings = SliceNetSettings
+    starts_from_target_space = True
+
+    def __init__(self, settings: SliceNetSettings, name: str) -> None:
+        super().__init__(settings, name)
+        width, layers = settings.width, settings.layers
+        kind = SimpleAttend if settings.attention == "simple" else MultiHeadAttend
+        window = Window(settings.kernel_height, causal=True)
+        self.encoder = [SliceLayer(settings, False, f"encoder_{i}") for i in range(3 * layers // 2)]
+        self.attends = [kind(settings, f"attend_{i}") for i in range(layers + 1)]
+        self.merge = ConvSteps(
+            2 * width, width, [window], "merge", MERGING_GROUPS, settings.normalizer
+        )
+        self.decoder = [SliceLayer(settings, True, f"decoder_{i}") for i in range(layers)]
+
+    def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
+        x, real = flattened(inputs, mask)
+        x += short_timing(tf.range(tf.shape(x)[1]), self.settings.width, x.dtype)
+        for layer in self.encoder:
+            x = layer(x, real=real)
+        x = context.dropout(x, self.settings.dropout)
+        memory = {"encoded": x, "bias": padding_bias(real)}
+        for attend in self.attends:
+            memory |= attend.source(x)
+        return memory
+
+    def decode(self, memory: Memory, previous: Tensor, context: Context) -> Tensor:
+        return self._decode(memory, previous, tf.range(tf.shape(previous)[1]), context, None)
+
+    def start(self, memory: Memory, previous: Tensor) -> tuple[Memory, Cache]:
+        rows = tf.shape(previous)[0] * tf.shape(previous)[1]
+        cache = Past.empty(self, rows, previous.dtype).cache
+        for attend in self.attends:
+            cache |= attend.start(rows, previous)
+        return memory, cache
+
+    def step(
+        self, memory: Memory, cache: Cache, previous: Tensor, position: Tensor
+    ) -> tuple[Tensor, Cache]:
+        past, width = Past(cache), self.settings.width
+        x = tf.reshape(previous, [-1, 1, width])
+        x = self._decode(memory, x, position[None], Context(), past)
+        return with_last_size(x, previous, width), past.cache
+
+    def _decode(
+        self, memory: Memory, x: Tensor, positions: Tensor, context: Context, past: Past | None
+    ) -> Tensor:
+        first, *later = self.attends
+        found = first(x, positions, memory=memory, context=context, past=past)
+        x = self.merge(tf.concat([found, x], -1), past=past)
+        for layer, attend in zip(self.decoder, later, strict=True):
+            x = layer(x, past=past)
+            x += attend(x, positions, memory=memory, context=context, past=past)
+        return context.dropout(x, self.settings.dropout)

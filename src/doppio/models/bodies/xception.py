@@ -1,0 +1,35 @@
+"""The middle flow of Xception (Chollet, 2017): residual blocks of separable convolutions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from doppio.backend import Tensor
+from doppio.body_settings.convolutional import XceptionSettings
+from doppio.models.context import Context
+from doppio.models.conv_steps import SEPARABLE, ConvSteps
+from doppio.models.convolution import Window
+from doppio.models.layers import LayerNorm
+from doppio.models.tape import TapeBody
+
+_STEPS = 3  # in a layer
+
+
+class Xception(TapeBody):
+    Settings = XceptionSettings
+
+    def __init__(self, settings: XceptionSettings, name: str) -> None:
+        super().__init__(settings, name)
+        width, layers = settings.width, range(settings.layers)
+        windows = [Window(settings.kernel_height, settings.kernel_width)] * _STEPS
+        self.steps = [ConvSteps(width, width, windows, f"steps_{i}", SEPARABLE) for i in layers]
+        self.norms = [LayerNorm(width, f"norm_{i}") for i in layers]
+
+    def spare(self, length: Any) -> Any:
+        """Up to the first position that sees nothing of the input."""
+        return self.settings.layers * _STEPS * ((self.settings.kernel_height - 1) // 2) + 1
+
+    def transform(self, tape: Tensor, real: Tensor, lengths: Tensor, context: Context) -> Tensor:
+        for steps, norm in zip(self.steps, self.norms, strict=True):
+            tape = context.dropout(norm(tape + steps(tape, real=real)), self.settings.dropout)
+        return tape

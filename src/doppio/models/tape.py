@@ -1,0 +1,70 @@
+"""For bodies that write position i of the target where they read position i of the input.
+
+An example's tape is its input and then some blanks, which leave room for the end id and for a
+longer target. Their number follows from the example's own length, never from its batch's.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from doppio.backend import Tensor, tf
+from doppio.models.body import Body, Cache, Memory
+from doppio.models.context import Context
+from doppio.models.conv_steps import flattened, masked
+from doppio.models.layers import sinusoids
+
+
+class TapeBody(Body):
+    """Implement `spare` and `transform`. As it stands, the targets are never read."""
+
+    def spare(self, length: Any) -> Any:
+        """The blanks after an input of this length, an int or an int32 tensor; never falling."""
+        raise NotImplementedError
+
+    def transform(self, tape: Tensor, real: Tensor, lengths: Tensor, context: Context) -> Tensor:
+        """tape: a sequence or a grid, zero where `real` is false; lengths: the inputs' own."""
+        raise NotImplementedError
+
+    def activations(self, length: int) -> int:
+        on_tape = super().activations(length) + 4 * self.settings.width
+        return int(on_tape * (1 + int(self.spare(length)) / length))
+
+    def encode(self, inputs: Tensor, mask: Tensor, context: Context) -> Memory:
+        """A grid gets no blanks."""
+        is_sequence = len(mask.shape) == 2
+        lengths = _count(mask if is_sequence else tf.reduce_any(mask, 2))
+        tape, real = masked(inputs, mask), mask
+        if is_sequence:
+            tape, real = self._with_blanks(tape, lengths)
+        return {"states": self.transform(tape, real, lengths, context), "real": real}
+
+    def decode(self, memory: Memory, previous: Tensor, context: Context) -> Tensor:
+        return read_tape(memory, tf.range(tf.shape(previous)[1]))
+
+    def start(self, memory: Memory, previous: Tensor) -> tuple[Memory, Cache]:
+        return memory, {}
+
+    def step(
+        self, memory: Memory, cache: Cache, previous: Tensor, position: Tensor
+    ) -> tuple[Tensor, Cache]:
+        return read_tape(memory, tf.fill(tf.shape(previous)[1:2], position)), cache
+
+    def _with_blanks(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        tape = tf.pad(inputs, [[0, 0], [0, self.spare(tf.shape(inputs)[1])], [0, 0]])
+        positions, ends = tf.range(tf.shape(tape)[1]), lengths[:, None]
+        real = (positions < ends + self.spare(ends)) & (ends > 0)
+        # Not zeros: each layer norm that they met would multiply the gradient by a thousand.
+        blank = sinusoids(tf.zeros([1]), self.settings.width, tape.dtype)
+        return tape + masked(blank, real & (positions >= ends)), real
+
+
+def read_tape(memory: Memory, positions: Tensor) -> Tensor:
+    """[count] -> [batch, count, width]. Past its end, a tape repeats its last position."""
+    states, real = flattened(memory["states"], memory["real"])
+    last = tf.maximum(_count(real) - 1, 0)
+    return tf.gather(states, tf.minimum(positions, last[:, None]), batch_dims=1)
+
+
+def _count(mask: Tensor) -> Tensor:
+    return tf.reduce_sum(tf.cast(mask, tf.int32), 1)
