@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pytest
 from support import lines_of, run
+from t2t_support import call
 
 import doppio
+from doppio.cli.t2t import trainer
 from doppio.text.lang import Lang
 from doppio.text.passages import PassageCodec
 
 SAMPLES = sorted(model.parent for model in Path(__file__).parent.glob("v*/model"))
+T2T_SAMPLES = sorted(Path(__file__).parent.glob("v*/t2t"))
 VOCABULARIES = sorted(Path(__file__).parent.glob("v*/vocabularies/*"))
 
 
@@ -64,3 +67,14 @@ def test_a_newer_format_is_refused(sample, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1000}))
     with pytest.raises(doppio.DoppioError, match=r"format version 1000.*Upgrade Doppio"):
         doppio.Translator.load(path.parent)
+
+
+@pytest.mark.parametrize("stored", T2T_SAMPLES, ids=lambda path: path.parent.name)
+def test_a_t2t_run_decodes_as_it_did_and_goes_on(stored, tmp_path, capsys):
+    folder = shutil.copytree(stored, tmp_path / "t2t")
+    flags = {"data_dir": folder / "shards", "output_dir": folder / "output"}
+    call(trainer.main, capsys, **flags, train_steps=0, decode_to_file=tmp_path / "dev")
+    name = "dev.outputs.wmt_ende_tokens_8k"
+    assert lines_of(tmp_path / name) == lines_of(stored / "output" / name)
+    output = call(trainer.main, capsys, **flags, train_steps=201, schedule="train")
+    assert "resuming from step 200" in output
