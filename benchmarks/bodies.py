@@ -84,18 +84,10 @@ def parity(random: np.random.Generator) -> Pair:
     return bits.tolist(), (bits.cumsum() % 2).tolist()
 
 
-def addition(random: np.random.Generator) -> Pair:
-    """Of two binary numbers of 4 to 10 bits, the lowest first, with a 2 between them."""
-    first, second = random.integers(2, size=(2, random.integers(4, 11))).tolist()
-    total = sum((a + b) << at for at, (a, b) in enumerate(zip(first, second, strict=True)))
-    return [*first, 2, *second], [total >> at & 1 for at in range(len(first) + 1)]
-
-
 GENERATED: dict[str, Callable[[np.random.Generator], Pair]] = {
     "reversal": reversal,
     "neighbours": neighbours,
     "parity": parity,
-    "addition": addition,
 }
 
 

@@ -71,12 +71,11 @@ CASES["multi_model-nested"] = Case("multi_model", _MULTI | _NESTED, steps=0)
 # Convolution
 _SLICE = {"layers": 1, "kernel_heights": [3, 3, 2], "dilations": [1, 1, 2], "target_spaces": 2}
 _GROUPED = {"width": 24, "separability": -2, "normalizer": "noam"}
-_MULTI_HEAD = {"attention": "multi_head", "heads": 2, "separability": 2}
+_MULTI_HEAD = {"attention": "multi_head", "heads": 2}
 CASES |= {
     "byte_net": Case("byte_net", {"blocks": 1, "layers": 2}, steps=40),
     "slice_net": Case("slice_net", _SLICE, steps=60),
-    "slice_net-grouped": Case("slice_net", _SLICE | _GROUPED, steps=0),
-    "slice_net-multi-head": Case("slice_net", _SLICE | _MULTI_HEAD, steps=0),
+    "slice_net-variants": Case("slice_net", _SLICE | _GROUPED | _MULTI_HEAD, steps=0),
     "xception": Case("xception", {"layers": 1}, reads_targets=False, steps=40),
     "blue_net": Case("blue_net", {"layers": 1, "anneal_steps": 80}, reads_targets=False, steps=40),
     "neural_gpu": Case("neural_gpu", {}, reads_targets=False, steps=40),
