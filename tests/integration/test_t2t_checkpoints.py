@@ -21,7 +21,7 @@ from doppio.records.examples import write_shard
 from doppio.t2t.hparams.method import training_method
 from doppio.t2t.loading import load_model
 from doppio.t2t.output_folder import newest_original
-from doppio.t2t.run import Request, settle
+from doppio.t2t.settling import Request, settle
 from doppio.tensors import load_tensors
 
 

@@ -19,7 +19,7 @@ from doppio.t2t.batches import BucketBatcher, shard_set
 from doppio.t2t.hparams import release_1_0
 from doppio.t2t.hparams.buckets import length_buckets
 from doppio.t2t.hparams.method import training_method
-from doppio.t2t.run import Request, settle
+from doppio.t2t.settling import Request, settle
 from doppio.t2t.variables import original_variables
 from doppio.tensors import load_tensors
 from doppio.train.device import Device

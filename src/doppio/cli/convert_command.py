@@ -36,7 +36,7 @@ def _convert(args: Namespace) -> None:
     from doppio.plugins import import_user_folder, load_plugins
     from doppio.t2t.converting import convert
     from doppio.t2t.output_folder import RunRecord
-    from doppio.t2t.run import Request, settle
+    from doppio.t2t.settling import Request, settle
 
     if not args.checkpoint.is_dir() and not args.checkpoint.absolute().parent.is_dir():
         raise DoppioError(f"{args.checkpoint} does not exist. Check the path.")

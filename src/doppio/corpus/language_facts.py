@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from doppio.corpus.language_facts import includes
+from doppio.corpus.pairs import Languages
 from doppio.language_codes import subtags
-
-if TYPE_CHECKING:
-    from doppio.corpus.pairs import Languages
 
 _NOT_LANGUAGES = ("src", "tgt", "trg")  # to users, whatever ISO 639 says
 _SAME_LANGUAGE = {"cn": "zh", "jp": "ja", "iw": "he", "in": "id", "nb": "no", "fil": "tl"}
@@ -86,6 +85,10 @@ def codes_by_name(languages: Languages) -> dict[str, str]:
     return names
 
 
+def includes(languages: Languages, language: str) -> bool:
+    return is_language(languages.src, language) or is_language(languages.tgt, language)
+
+
 def pair_in_name(name: str, languages: Languages) -> tuple[str, str] | None:
     """As in news.de-en.tsv. Languages without a known script, such as `src`, never conflict."""
     if not (scripts_of(languages.src) or scripts_of(languages.tgt)):
@@ -96,8 +99,8 @@ def pair_in_name(name: str, languages: Languages) -> tuple[str, str] | None:
         return ours if words.index(ours[0]) < words.index(ours[1]) else ours[::-1]
     known = set(codes_by_name(languages).values())
     for first, second in re.findall(r"(?<![A-Za-z])(?=([a-z]{2})-([a-z]{2})(?![A-Za-z]))", name):
-        is_region = second in (first, "br", "ca", "ch", "be", "tw") and not languages.includes(
-            second
+        is_region = second in (first, "br", "ca", "ch", "be", "tw") and not includes(
+            languages, second
         )
         if {first, second} <= known and not is_region:
             return first, second

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from doppio.corpus.language_facts import is_language
 from doppio.errors import DoppioError
 
 
@@ -34,9 +33,6 @@ class Languages:
 
     def __str__(self) -> str:
         return f"{self.src}-{self.tgt}"
-
-    def includes(self, language: str) -> bool:
-        return is_language(self.src, language) or is_language(self.tgt, language)
 
 
 def unwrap(text: str) -> str:

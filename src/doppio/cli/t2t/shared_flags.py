@@ -90,7 +90,7 @@ def prepare_process(flags: Flags) -> None:
 
 
 def settled_run(flags: Flags, trains: bool, checkpoint: Path | None = None) -> Run:
-    from doppio.t2t.run import Request, settle
+    from doppio.t2t.settling import Request, settle
 
     temporary = Path(tempfile.gettempdir())
     output_dir = path_of(flags.output_dir) or temporary / "tensor2tensor"

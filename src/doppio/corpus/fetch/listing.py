@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from doppio.compression import SUFFIXES
+from doppio.corpus.language_facts import includes
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 from doppio.settings import read_yaml
@@ -82,14 +83,14 @@ class CorpusListing(BaseModel):
                 f"the {self.name} corpus of this recipe has no {languages} pairs: --src and --tgt "
                 f"must be {' and '.join(self.pair)}. For others, give your data with --train."
             )
-        if self.pivot and not languages.includes(self.pivot):
+        if self.pivot and not includes(languages, self.pivot):
             raise DoppioError(
                 f"the {self.name} corpus has no {languages.src}-{languages.tgt} pairs: --src or "
                 f"--tgt must be {self.pivot}. For other pairs, give your own data with --train."
             )
 
     def downloads_for(self, languages: Languages) -> list[Download]:
-        return [f for f in self.files if f.language is None or languages.includes(f.language)]
+        return [f for f in self.files if f.language is None or includes(languages, f.language)]
 
     def sources(self, split: str, languages: Languages) -> list[str]:
         unwanted = set(self.files) - set(self.downloads_for(languages))

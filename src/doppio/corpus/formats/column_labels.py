@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from doppio.corpus.language_facts import best_matches, canonical, closeness, codes_by_name
+from doppio.corpus.language_facts import best_matches, canonical, closeness, codes_by_name, includes
 from doppio.corpus.pairs import Languages
 
 _ROLES = (
@@ -55,7 +55,7 @@ def language_of(label: str, languages: Languages) -> str | None:
         return None
     if is_code(tag := "-".join(words), languages) and words[0] != "id":
         is_word = label.istitle() and label.isalpha()  # It, Es and Mon are words more often
-        return None if is_word and not languages.includes(canonical(tag)) else tag
+        return None if is_word and not includes(languages, canonical(tag)) else tag
     if named := names.get(whole) or names.get(" ".join(words)):
         return named
     named, rest = names.get(words[0]), "-".join(_SCRIPTS.get(word, word) for word in words[1:])
