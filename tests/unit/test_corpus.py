@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import EN_DE, pairs_in, write_pairs
 
 from doppio.corpus import input_file
+from doppio.corpus.language_facts import includes
 from doppio.corpus.pairs import Languages
 from doppio.errors import DoppioError
 
@@ -218,7 +219,7 @@ def test_only_a_catalog_declares_its_encoding_by_content_type(tmp_path, charset)
 def test_any_code_for_english_reverses_a_catalog(tmp_path, english):
     (tmp_path / "de.po").write_text(CATALOG, encoding="utf-8")
     assert pairs_in(tmp_path / "de.po", "ger", english) == [pair[::-1] for pair in IN_CATALOG]
-    assert Languages("ger", english).includes("en")
+    assert includes(Languages("ger", english), "en")
 
 
 @pytest.mark.parametrize(("name", "text"), [("de.po", CATALOG), ("a.txt", "Yes\tJa\nNo\tNein\n")])

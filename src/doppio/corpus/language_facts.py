@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from doppio.corpus.language_facts import includes
 from doppio.corpus.pairs import Languages
 from doppio.language_codes import subtags
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -78,7 +79,7 @@ class CorpusListing(BaseModel):
         )
 
     def check_pair(self, languages: Languages) -> None:
-        if self.pair and not all(map(languages.includes, self.pair)):
+        if self.pair and not all(map(partial(includes, languages), self.pair)):
             raise DoppioError(
                 f"the {self.name} corpus of this recipe has no {languages} pairs: --src and --tgt "
                 f"must be {' and '.join(self.pair)}. For others, give your data with --train."
