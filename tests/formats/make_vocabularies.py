@@ -16,10 +16,10 @@ from support import prepare_data, small_settings
 
 from doppio.corpus.pairs import Languages
 from doppio.text.lang import Lang
-from doppio.text.passages import PassageCodec
 from doppio.text.t2t_bytes import ByteEncoder
 from doppio.text.t2t_learning import learn_subwords
 from doppio.text.t2t_subwords import tokenize
+from doppio.text.verbatim_passages import codec_for
 
 CORPUS = "今天 天气 很 好 。\tThe weather is fine.\nTom有 %d 只猫！\tTom has %d cats!\n"
 LINE = "Tom今天有 %d 只猫，很好。"
@@ -39,5 +39,5 @@ for kind in sys.argv[2:] or ("bpe", "char", "word", "subword", *ENCODERS):
             data = prepare_data(Path(scratch, "a.tsv"), Path(scratch, "d"), settings, 1, languages)
             shutil.copytree(data.lang, folder)
     lang = Lang.load(folder)
-    expected = {"line": LINE, "ids": PassageCodec(lang).encode(LINE)[0].ids, "digest": lang.digest}
+    expected = {"line": LINE, "ids": codec_for(lang).encode(LINE)[0].ids, "digest": lang.digest}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")

@@ -11,7 +11,7 @@ from t2t_support import call
 import doppio
 from doppio.cli.t2t import trainer
 from doppio.text.lang import Lang
-from doppio.text.passages import PassageCodec
+from doppio.text.verbatim_passages import codec_for
 
 SAMPLES = sorted(model.parent for model in Path(__file__).parent.glob("v*/model"))
 T2T_SAMPLES = sorted(Path(__file__).parent.glob("v*/t2t"))
@@ -51,7 +51,7 @@ def test_a_setting_that_a_stamp_never_knew_is_still_a_change(checkout, tmp_path)
 @pytest.mark.parametrize("folder", VOCABULARIES, ids=lambda path: f"{path.parts[-3]}-{path.name}")
 def test_each_kind_of_vocabulary_gives_the_ids_that_it_gave(folder):
     expected, lang = json.loads((folder / "expected.json").read_text()), Lang.load(folder)
-    assert PassageCodec(lang).encode(expected["line"])[0].ids == expected["ids"]
+    assert codec_for(lang).encode(expected["line"])[0].ids == expected["ids"]
     assert lang.digest == expected["digest"]
 
 

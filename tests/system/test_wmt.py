@@ -22,7 +22,9 @@ from wmt_archives import (
 from doppio.corpus import archives
 from doppio.corpus.fetch.listing import CorpusListing
 from doppio.corpus.fetch.source_table import with_sources
+from doppio.layout import ExperimentFolder
 from doppio.recipe.options import resolve_options
+from doppio.report.repeating import commands, saved_options
 
 DEFAULTS = {"src": "en", "tgt": "de", "config": "conf/base.yaml"}
 CORPORA = {
@@ -81,9 +83,13 @@ def test_german_from_a_mirror_to_100_shards(recipe, served, tmp_path):
     dry_run = "--stop-stage", 4, "--dry-run", "true"
     table.write_text(table.read_text().replace("md5:", "sha256:" + "0" * 32))
     assert "stage 1 (import): would run" in recipe("de", *dry_run)
+    table.write_text("url\n")  # as when it is used for another corpus
+    assert recipe("de", *dry_run).count("up to date") == 5
     table.unlink()
     assert recipe("de", *dry_run).count("up to date") == 5
     saved = {"dir": str(tmp_path / "exp")}
+    (repeated,) = commands(saved_options(ExperimentFolder(tmp_path / "exp")))
+    assert {"--sources", "--checksums"} & dict(repeated).keys() == {"--sources"}
     assert resolve_options(saved, DEFAULTS, "wmt", ROOT).sources
     assert not resolve_options(saved | {"sources": ","}, DEFAULTS, "wmt", ROOT).sources
 
@@ -103,6 +109,8 @@ def test_french_without_checksums_rests_on_the_content(recipe, served, tmp_path)
 def test_a_missing_row_or_language_stops_the_run_before_it_starts(recipe, served, tmp_path):
     table = write_table(tmp_path / "table.tsv", served, served.as_uri())
     assert "must be en and de" in recipe("de", "--sources", table, "--tgt", "fr", status=1)
+    impossible = "--set", "model=byte_net,int8=true"
+    assert "Do without int8" in recipe("de", "--sources", table, *impossible, status=1)
     table.write_text(table.read_text().replace(DEV, "other.tgz"))
     assert "no row for dev.tgz" in recipe("de", "--sources", table, status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["table.tsv"]

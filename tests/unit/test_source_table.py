@@ -65,6 +65,7 @@ def test_namesakes_are_told_apart_in_any_order(tmp_path, right, wrong):
         ("", "no row for dev.tgz"),
         (f"url\n{HERE}/test.tgz\n", "no row for dev.tgz"),
         (f"url\n{HERE}/a/dev.tgz\n{HERE}/b/dev.tgz\n", "lines 2 and 3: either could be"),
+        (f"url\tmembers\n{HERE}/dev.tgz\tdev/newsdev2017.zh\n", "no row for dev.tgz"),
         ("name,url\n", "line 1: no column is named url"),
         (f"url\tchecksum\n{HERE}/dev.tgz\tsha256:{MD5}\n", "line 2: .* is not a checksum"),
         (f"url\tchecksum\n\t{A}\n", "line 2: the row has no url"),
@@ -74,6 +75,12 @@ def test_namesakes_are_told_apart_in_any_order(tmp_path, right, wrong):
 def test_a_faulty_table_is_refused(tmp_path, text, message):
     with pytest.raises(DoppioError, match=message):
         resolved(tmp_path, text)
+
+
+def test_a_renamed_archive_is_preferred_to_a_mere_namesake(tmp_path):
+    members = "dev/newstest2013.en.gz dev/newstest2013.de"
+    text = f"url\tmembers\n{HERE}/dev.tgz\tdev/newsdev2017.zh\n{HERE}/mine.tgz\t{members}\n"
+    assert resolved(tmp_path, text).url == f"{HERE}/mine.tgz"
 
 
 @pytest.mark.parametrize("host", [r"https?://[^/]+", r"https?://\S+(?=/[^/\s]+\t)"])

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from doppio.errors import DoppioError
 from doppio.text.lang import Lang
-from doppio.text.passages import PassageCodec, join_passages
+from doppio.text.passages import join_passages
 from doppio.text.t2t_bytes import ByteEncoder
 from doppio.text.t2t_learning import learn_subwords
 from doppio.text.t2t_subwords import tokenize
+from doppio.text.verbatim_passages import codec_for
 
 ENGLISH = learn_subwords(Counter(tokenize("the other one, the mother's.\r " * 9)), 60, "1.0")
 GERMAN = learn_subwords(Counter(tokenize("die andere, die Mutter. " * 9)), 60, "1.15")
@@ -21,12 +22,12 @@ FRAGMENTS = ["The", "one", " ", "  ", ". ", "\t", "\r", "\u2028", "%s", "<b>", "
 LINES = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=20).map("".join)
 
 
-def codec_for(encoder, max_length):
-    return PassageCodec(Lang.of_t2t("en", "de", encoder, encoder, max_length, 50))
+def codec_of(encoder, max_length):
+    return codec_for(Lang.of_t2t("en", "de", encoder, encoder, max_length, 50))
 
 
-WIDE = {encoder: codec_for(encoder, 1000) for encoder in (ENGLISH, BYTES)}
-NARROW = codec_for(ENGLISH, 12)
+WIDE = {encoder: codec_of(encoder, 1000) for encoder in (ENGLISH, BYTES)}
+NARROW = codec_of(ENGLISH, 12)
 
 
 @given(LINES, st.sampled_from([ENGLISH, BYTES]))
@@ -77,7 +78,7 @@ def test_it_is_saved_and_loaded_like_any_other(tmp_path, source, target, files):
     assert (len(lang.source), len(lang.target)) == (len(source), len(target))
     assert (lang.source.pad_id, lang.target.eos_id) == (0, 1)
     assert lang.problem.shared_vocabulary == (source is target or not files)
-    codec = PassageCodec(lang)
+    codec = codec_for(lang)
     (passage,) = codec.encode("the_one")
     assert passage.ids == [*source.encode("the_one"), 1]
     assert codec.decode(passage, [*target.encode("die\nMutter"), 0]) == "die Mutter<pad>"

@@ -33,12 +33,18 @@ def is_installed() -> bool:
 
 def why_inexpressible(problem: Problem, body: BodySettings) -> str:
     """Empty if CTranslate2 can compute this model."""
-    if body.model != "transformer" or not isinstance(body, TransformerSettings):
-        return f"CTranslate2 runs only model=transformer, not {body.model}"
+    if reason := why_body_is_inexpressible(body):
+        return reason
     if problem.inputs is None:
         return "CTranslate2's translator needs inputs, and a language model has none"
     if others := {problem.inputs.modality, problem.targets.modality} - {"symbol"}:
         return f"CTranslate2 reads and writes only symbols, not {min(others)}"
+    return ""
+
+
+def why_body_is_inexpressible(body: BodySettings) -> str:
+    if body.model != "transformer" or not isinstance(body, TransformerSettings):
+        return f"CTranslate2 runs only model=transformer, not {body.model}"
     if body.feed_forward_kind not in ("dense", "none"):
         return f"CTranslate2 has no feed_forward_kind={body.feed_forward_kind}"
     return ""

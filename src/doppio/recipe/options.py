@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from doppio.compression import plain_name
-from doppio.corpus.fetch.listing import CorpusListing
+from doppio.corpus.fetch.listing import CorpusListing, local_copy
 from doppio.corpus.fetch.source_table import with_sources
 from doppio.corpus.pairs import Languages
 from doppio.corpus.reading import Reading
 from doppio.corpus.recognition import FORMAT_BY_SUFFIX
 from doppio.corpus.sources import split_sources
 from doppio.errors import DoppioError
+from doppio.export.ct2_model import why_body_is_inexpressible
 from doppio.files import write_text
 from doppio.layout import SPLITS, DataFolder, ExperimentFolder
 from doppio.registry import refuse_unfit_inputs
@@ -81,14 +82,24 @@ class Options:
         unset = {key: value for key, value in of_recipe.items() if key not in in_preset}
         settings = load_settings(preset, unset | self.set)
         refuse_unfit_inputs(settings.body.model, has_inputs=True)
+        asks = settings.engine.options or ["engine=ct2"] * (settings.engine.engine == "ct2")
+        if asks and (reason := why_body_is_inexpressible(settings.body)):
+            raise DoppioError(f"{reason}. Do without {' and '.join(asks)}.")
         return settings
 
     def with_table_read(self, listing: CorpusListing) -> Options:
         if self.train or not self.sources:
             return replace(self, checksums={})
-        if self.checksums and not Path(self.sources).exists():
-            return self
-        files = with_sources(listing.downloads_for(self.languages), Path(self.sources))
+        wanted = listing.downloads_for(self.languages)
+        try:
+            files = with_sources(wanted, Path(self.sources))
+        except DoppioError:  # the table may have gone, or serve another corpus by now
+            copies = (local_copy(file, Path(self.downloads)) for file in wanted)
+            if self.checksums and (
+                not Path(self.sources).exists() or all(map(Path.exists, copies))
+            ):
+                return self
+            raise
         return replace(self, checksums={file.name: file.checksum or "" for file in files})
 
     def changes_corpus(self) -> bool:

@@ -30,6 +30,7 @@ def saved_options(experiment: ExperimentFolder) -> dict[str, Any]:
     """Empty where the steps were run by hand."""
     if not (saved := read_options(experiment.options)):
         return {}
+    saved.pop("checksums", None)  # what --sources said, and no flag
     reading: dict[str, str] = saved.pop("reading")
     return saved | reading | {"dir": str(experiment.path)}
 

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import pairwise
 
 from doppio.language_codes import base_language
-from doppio.lines import one_line
 from doppio.text import unspaced
 from doppio.text.fitting import spans_that_fit
 from doppio.text.lang import Lang
@@ -18,7 +17,6 @@ from doppio.text.sentences import sentence_starts
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import Unit, is_word_character, normalize, split_marks, to_text, to_tokens
 from doppio.text.unseen import unseen_spans
-from doppio.text.verbatim import Verbatim
 from doppio.text.words import UNKNOWN, Words
 
 _CURLY_APOSTROPHE = "\u2019"
@@ -38,13 +36,6 @@ class Passage:
     def has_words(self) -> bool:
         """Without any, as in `%s: %s` or `---`, it is its own best translation."""
         return any(is_word_character(c) for u in self.units if not u.is_slot for c in u.text)
-
-
-class _VerbatimPassage(Passage):
-    @property
-    def has_words(self) -> bool:
-        """Tensor2Tensor gave its models every line."""
-        return bool(self.text)
 
 
 def join_passages(texts: Sequence[str]) -> str:
@@ -70,8 +61,6 @@ class PassageCodec:
         )
 
     def encode(self, line: str, by_sentence: bool = False) -> list[Passage]:
-        if isinstance(self._lang.source, Verbatim):
-            return self._encode_verbatim(self._lang.source, line.strip(), by_sentence)
         whole = self._passage(normalize(line))
         if not whole.has_words or (self._fits(whole) and not by_sentence):
             return [whole]
@@ -90,9 +79,6 @@ class PassageCodec:
 
     def decode(self, passage: Passage, ids: Sequence[int]) -> str:
         """Return nothing if the model wrote no text of its own."""
-        if isinstance(self._lang.target, Verbatim):
-            text = self._lang.target.decode_line(ids)
-            return text if text.strip() else ""
         output = self._lang.target.decode(ids)
         if all(unit.is_slot for unit in output):
             return ""
@@ -111,30 +97,6 @@ class PassageCodec:
             for before, unit in pairwise(output):
                 unit.glued = unit.glued or unspaced.count_at(before.text, unit.text) == 2
         return normalize(to_text(output))
-
-    def _encode_verbatim(self, source: Verbatim, line: str, by_sentence: bool) -> list[Passage]:
-        def passage(text: str, is_cut_to_fit: bool = False) -> Passage:
-            ids = source.encode_line(text.strip())
-            return _VerbatimPassage(one_line(text.strip()), [], [], ids, is_cut_to_fit)
-
-        def cut(sentence: str) -> list[Passage]:
-            if self._fits(alone := passage(sentence, not by_sentence)):
-                return [alone]
-            spans = spans_that_fit(
-                len(sentence),
-                lambda span: self._fits(passage(sentence[span])),
-                lambda at: sentence[at].isspace(),
-            )
-            return [passage(sentence[span], True) for span in spans]
-
-        if not line or (not by_sentence and self._fits(passage(line))):
-            return [passage(line)]
-        units, offsets, end = self._tokenizer.split(line), [], 0  # only to find the sentences
-        for unit in units:
-            offsets.append(line.index(unit.text, end))
-            end = offsets[-1] + len(unit.text)
-        cuts = [0, *(offsets[start] for start in sentence_starts(units)), len(line)]
-        return [each for start, end in pairwise(cuts) for each in cut(line[start:end]) if each.text]
 
     def _passage(self, text: str, is_cut_to_fit: bool = False) -> Passage:
         placeholders = find_placeholders(text, self._unseen)

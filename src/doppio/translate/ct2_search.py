@@ -104,7 +104,10 @@ class Ct2Search:
             return_end_token=True,
             return_scores=True,
         )
-        return [list(_candidates(result, power)) for result in results]
+        found = [list(_candidates(result, power)) for result in results]
+        if not all(found):
+            raise DoppioError(f"{self._model.path} gives NaN. Export it from a sound checkpoint.")
+        return found
 
     def _best(self, source: list[str], candidates: list[_Candidate], alpha: float) -> Found:
         ended = [(tokens[:-1], total) for tokens, total in candidates if tokens[-1] == self._end]
@@ -158,17 +161,22 @@ class Ct2Search:
         return engine
 
     def _load(self, folder: Path) -> Any:
+        if not self._shortlist and str(folder).isprintable():
+            return self._start(str(folder))
         # Through links, since CTranslate2 wants the shortlist beside the model, and a UTF-8 path.
         with tempfile.TemporaryDirectory(prefix="doppio-") as scratch:
             files = {path.name: path for path in folder.iterdir()}
             files |= {"vmap.txt": self._shortlist} if self._shortlist else {}
             for name, path in files.items():
                 Path(scratch, name).symlink_to(path.absolute())
-            # A batch for each thread. Threads that share one wait for each other by spinning, which
-            # is many times slower as soon as another job wants a processor.
-            return ctranslate2.Translator(
-                scratch, compute_type=self._kind, inter_threads=self._threads, intra_threads=1
-            )
+            return self._start(scratch)
+
+    def _start(self, folder: str) -> Any:
+        # A batch for each thread. Threads that share one wait for each other by spinning, which
+        # is many times slower as soon as another job wants a processor.
+        return ctranslate2.Translator(
+            folder, compute_type=self._kind, inter_threads=self._threads, intra_threads=1
+        )
 
 
 def _candidates(result: Any, power: float) -> Iterator[_Candidate]:

@@ -16,7 +16,8 @@ from doppio.progress import Progress
 from doppio.schema import DecodeSettings, EngineSettings
 from doppio.settings import build_group
 from doppio.text.lang import Lang
-from doppio.text.passages import Passage, PassageCodec, join_passages
+from doppio.text.passages import Passage, join_passages
+from doppio.text.verbatim_passages import codec_for
 from doppio.translate.engines import Output, Search, choose_engine, start_engine
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Translator:
     ) -> None:
         self._search, self._lang, self._decoding = search, lang, decoding
         self._engine, self._batches_at_once = engine, batches_at_once
-        self._codec = PassageCodec(lang)
+        self._codec = codec_for(lang)
 
     @classmethod
     def load(

@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from doppio.compression import plain_name
 from doppio.corpus.fetch.listing import Download
 from doppio.errors import DoppioError
 from doppio.lines import printable, read_lines
@@ -79,21 +80,26 @@ def _parse(cells: dict[str, str], path: Path, number: int) -> Row:
 
 def _row_for(file: Download, rows: Sequence[Row], table: Path) -> Row:
     steps, members = _steps(file.url or file.name), _member_names(file.members)
-    candidates = [row for row in rows if _steps(row.url)[0] in (steps[0], file.name)]
+    candidates = [
+        row
+        for row in rows
+        if _steps(row.url)[0] in (steps[0], file.name)
+        and (members & row.members or not (members and row.members))  # else it is a mere namesake
+    ]
     if members and not candidates:  # a mirror may have renamed the archive
         candidates = [row for row in rows if members <= row.members]
     if not candidates:
         raise DoppioError(
             f"{table} has no row for {steps[0]}, which is needed. Add a row whose url ends in that "
-            f"name. Its usual source is {file.url or file.pip}"
+            "name, and whose members, if it lists any, include one that is read. "
+            f"Its usual source is {file.url or file.pip}"
         )
 
-    def likeness(row: Row) -> tuple[bool, int, bool, bool]:
+    def likeness(row: Row) -> tuple[int, bool, bool]:
         holds_them = bool(members & row.members)
-        may_hold_them = holds_them or not (members and row.members)
         same_steps = sum(takewhile(bool, map(str.__eq__, steps, _steps(row.url))))
         same_checksum = bool(file.checksum) and file.checksum in (row.sha256, row.md5)
-        return may_hold_them, same_steps, holds_them, same_checksum
+        return same_steps, holds_them, same_checksum
 
     best = max(candidates, key=likeness)
     for row in candidates:
@@ -119,4 +125,6 @@ def _steps(url: str) -> list[str]:
 
 
 def _member_names(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(str(PurePosixPath(name)) for name in names)
+    return frozenset(
+        str(path.with_name(plain_name(path))) for path in map(PurePosixPath, names) if path.name
+    )
