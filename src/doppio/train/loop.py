@@ -15,7 +15,7 @@ from doppio.jobs.processes import stop_requests
 from doppio.models.model import SequenceModel, assign_all
 from doppio.tensors import Arrays
 from doppio.train.checkpoints import Checkpoint
-from doppio.train.memory import confirm_cut, plan_cut
+from doppio.train.memory import confirm_cut, is_roomy, plan_cut
 from doppio.train.memory_limits import Limit
 from doppio.train.metrics import Metrics
 from doppio.train.patience import count_validation, forget_other_measure
@@ -47,6 +47,7 @@ class Loop:
         forget_other_measure(state, self._watcher.measure)
         if not self._schedule.is_finished(state):  # before the optimiser takes its memory
             state.cut = plan_cut(setup, model, limit, state.cut)
+        self._tries_cut = bool(state.cut and not is_roomy(setup, model, limit, state.cut))
 
         self._stepper = Stepper(model, setup.method, device, setup.placement.worker.number - 1)
         slots = self._stepper.optimizer.state
@@ -74,7 +75,7 @@ class Loop:
             metrics = Metrics(self._setup.experiment, self._schedule.examples_per_epoch, state)
         with stop_requests(_STOP_SIGNALS) as requests:
             if state.cut and not self._schedule.is_finished(state):
-                confirm_cut(self._stepper, self._setup.feed, state.cut)
+                confirm_cut(self._stepper, self._setup.feed, state.cut, self._tries_cut)
                 self._note_cut()
                 self._train_until_stopped(requests, metrics)
             finished = self._schedule.is_finished(state)

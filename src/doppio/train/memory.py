@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 import math
 import os
+from functools import partial
 
 from doppio.backend import tf
 from doppio.errors import DoppioError
@@ -27,6 +28,7 @@ _BYTES_PER_EXAMPLE = 1024  # in a window, with the copies made while the next on
 # In sizes of the weights. Held throughout: they, two optimiser slots, a gradient and the sum of
 # gradients. Applying the sum takes some more, when the activations are gone.
 _HELD_COPIES, _APPLYING_COPIES = 5, 3
+_ROOMY = 2  # times the predicted need, which errs high
 _LENIENCE = 1.1  # towards a resumed run's cut, which a limit near the edge must not change
 
 
@@ -59,10 +61,7 @@ def plan_cut(setup: Setup, model: SequenceModel, limit: Limit | None, earlier: C
     if limit is None:
         return Cut(count, purpose, hardest)
 
-    def need(count: int) -> int:
-        most = max(_need(setup, model, shape, count * replicas) for shape in hardest)
-        return most * max(setup.placement.gpus, 1)
-
+    need = partial(_greatest_need, setup, model, hardest)
     first = count
     while need(count) > lenience * limit.for_tensors:
         if count * replicas >= max(shape.rows for shape in hardest):
@@ -78,14 +77,27 @@ def plan_cut(setup: Setup, model: SequenceModel, limit: Limit | None, earlier: C
     return Cut(count, purpose, hardest)
 
 
-def confirm_cut(stepper: Stepper, batches: Feed, cut: Cut) -> None:
+def is_roomy(setup: Setup, model: SequenceModel, limit: Limit | None, cut: Cut) -> bool:
+    """Whether a trial, which takes a large model a minute on a CPU, could show nothing new."""
+    if limit is None:
+        return False
+    return _ROOMY * _greatest_need(setup, model, cut.hardest, cut.micro_batches) < limit.for_tensors
+
+
+def confirm_cut(stepper: Stepper, batches: Feed, cut: Cut, tries: bool = True) -> None:
     """Try the hardest batches, and give all the workers the finest cut that any of them needs."""
     stepper.cuts = cut.micro_batches
-    for shape in cut.hardest:
+    for shape in cut.hardest if tries else ():
         stepper.rehearse(batches.stand_in(shape))
     stepper.cuts = max(stepper.exchange(stepper.cuts))
     if stepper.cuts > cut.micro_batches:
         log.info("each update is made of %d micro-batches, to fit the memory", stepper.cuts)
+
+
+def _greatest_need(setup: Setup, model: SequenceModel, shapes: list[Shape], cuts: int) -> int:
+    pieces = cuts * tf.distribute.get_strategy().num_replicas_in_sync
+    most = max(_need(setup, model, shape, pieces) for shape in shapes)
+    return most * max(setup.placement.gpus, 1)
 
 
 def _need(setup: Setup, model: SequenceModel, shape: Shape, pieces: int) -> int:
