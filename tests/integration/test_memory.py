@@ -3,6 +3,7 @@
 import os
 import platform
 import random
+import shutil
 import subprocess
 import sys
 
@@ -138,6 +139,17 @@ def one_long_pair(tmp_path_factory):
     sets = {name: write_corpus(folder / name, 2, seed=5) for name in ("dev", "test")}
     corpus = write_pairs(folder / "toy", pairs)
     return prepare_data(corpus, folder / "data", small_settings(shards=5), **sets)
+
+
+def test_damage_is_found_in_a_shard_that_is_not_searched(one_long_pair, monkeypatch, tmp_path):
+    monkeypatch.setattr("doppio.records.stream._WINDOW_EXAMPLES", 20)
+    monkeypatch.setattr("doppio.records.stream._SKIMMED_WINDOWS", 0)
+    records = shutil.copytree(one_long_pair.records, tmp_path / "records")
+    (records / "train-00003-of-00005.tfrecord").write_bytes(b"")
+    with pytest.raises(DoppioError, match=r"train-00003.* is missing or damaged"):
+        Batcher(records, Manifest.load(one_long_pair.manifest), "train", 128, False).hardest_shapes(
+            1
+        )
 
 
 @pytest.mark.parametrize(("fixed_shapes", "length"), [(False, 91), (True, 96)])

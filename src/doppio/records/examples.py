@@ -100,16 +100,22 @@ class ShardSet:
             largest = tf.gather(both, np.argsort(tf.strings.length(both), kind="stable")[-count:])
         return self._parse(largest, shard)
 
-    def _records(self, shard: Shard) -> Iterator[Tensor]:
+    def checked_path(self, shard: Shard) -> Path:
+        """TFRecord's own checksums miss a file that was swapped, or cut between two records."""
         path = self.folder / shard.name
-        damaged = DoppioError(f"the shard {path} is missing or damaged. {self.remedy}")
-        # TFRecord's own checksums miss a file that was swapped, or cut between two records.
         if not path.is_file() or (shard.sha256 and sha256(path) != shard.sha256):
-            raise damaged
+            raise self._damaged(path)
+        return path
+
+    def _damaged(self, path: Path) -> DoppioError:
+        return DoppioError(f"the shard {path} is missing or damaged. {self.remedy}")
+
+    def _records(self, shard: Shard) -> Iterator[Tensor]:
+        path = self.checked_path(shard)
         try:
             yield from tf.data.TFRecordDataset(str(path.absolute())).batch(8192)
         except tf.errors.DataLossError:
-            raise damaged from None
+            raise self._damaged(path) from None
 
     def _parse(self, records: Tensor, shard: Shard) -> Examples:
         path, names = self.folder / shard.name, {name for name in self.features if name}

@@ -18,8 +18,8 @@ from doppio.records.manifest import Shard
 
 # Shards are read and shuffled about this many examples at a time, whatever the corpus's size.
 _WINDOW_EXAMPLES = 200_000
-# The windows are alike, so a few show the fullest batches. The rest may hold a longer example.
-_SAMPLED_WINDOWS, _LARGEST_OF_A_SHARD = 2, 16
+# The windows are alike, so a few show the fullest batches, and a few more the longest examples.
+_SAMPLED_WINDOWS, _SKIMMED_WINDOWS, _LARGEST_OF_A_SHARD = 2, 5, 16
 Indexes: TypeAlias = NDArray[np.int64]
 
 
@@ -79,13 +79,17 @@ class BatchStream(ABC):
     def hardest_shapes(self, seed: int) -> list[Shape]:
         """Of the first epoch: the most tokens, the most attention, the longest pair.
 
-        This reads every shard, so a damaged one is found before training starts.
+        This checks every shard that has a checksum, so damage is found before training starts.
         """
         windows = self._windows(np.random.RandomState([seed, 0]))
         shapes: set[Shape] = set()
         progress = Progress()
         for done, window in enumerate(reversed(range(len(windows)))):  # the first stays loaded
             progress.update(done / len(windows), "looking for the largest batch")
+            if window >= _SKIMMED_WINDOWS:
+                for shard in windows[window]:
+                    self._source.checked_path(shard)
+                continue
             if window < _SAMPLED_WINDOWS:
                 found = [self._read(windows[window])]
             else:
