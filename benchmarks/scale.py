@@ -5,7 +5,7 @@ train    the base shape on what `prepare` left, and a few translations with it
 compare  stages 2 and 3 against the sacremoses and subword-nmt commands, at the first size
 
 The corpora are kept in FOLDER, and all else is made anew. It needs about 12 GB there.
-example: . ./path.sh; python3 benchmarks/scale.py /tmp/scale prepare train
+example: . ./path.sh; python3 benchmarks/scale.py exp/scale prepare train
 """
 
 from __future__ import annotations

@@ -3,7 +3,7 @@
 Each pair is a real one with a tenth of its words replaced. The new words are joined from real ones
 and drawn by Zipf's law with no last rank, so that the inventory grows by Heaps' law. A smaller
 corpus is the start of a larger one. It is text to measure with, not to learn translation from.
-example: . ./path.sh; python3 benchmarks/scale_corpus.py ../shared/data 450000 /tmp/corpus
+example: . ./path.sh; python3 benchmarks/scale_corpus.py ../shared/data 450000 exp/corpus
 """
 
 from __future__ import annotations
