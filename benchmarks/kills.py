@@ -27,7 +27,7 @@ SETTINGS = (
 COMMAND = ["bash", "run.sh", "--data", "data", "--dir", "exp", "--set", SETTINGS]
 COMPARED = [
     "data/records/*",
-    "exp/final/*",
+    "exp/final/**/*",
     "exp/decode_test/hyp.txt",
     "exp/decode_test/scores.json",
 ]
@@ -80,7 +80,7 @@ def run(folder: Path, kill_in: int | None = None, after: float = 0) -> dict[int,
 
 def outcome(folder: Path) -> dict[str, bytes]:
     paths = [path for pattern in COMPARED for path in folder.glob(pattern) if path.name[0] != "."]
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.is_file()}
 
 
 def main() -> None:

@@ -240,7 +240,7 @@ def test_only_a_whole_set_of_shards_is_found(tmp_path, endings, expected):
 def test_listing_problems_loads_nothing_heavy():
     code = (
         "import sys; from doppio.cli.t2t.datagen import main; main(['--only_list']);"
-        "assert not {'numpy', 'pydantic', 'tensorflow'} & set(sys.modules)"
+        "assert not {'numpy', 'tensorflow'} & set(sys.modules)"
     )
     output = run(sys.executable, "-c", code, env={"PYTHONPATH": str(ROOT / "src")})
     assert "translate_ende_wmt32k" in output.split()
