@@ -152,6 +152,14 @@ def test_what_the_transformer_never_reads_is_known():
     assert unread("transformer", hparams) & hparams.values().keys() == idle
 
 
+def test_an_added_hparam_is_one_that_can_be_stored():
+    hparams = hparams_set("basic_1")
+    hparams.add_hparam("sizes", (1, 2))
+    assert hparams.sizes == [1, 2]
+    with pytest.raises(DoppioError, match="must be a number"):
+        hparams.add_hparam("activation", abs)
+
+
 _VALUES = st.one_of(
     st.booleans(),
     st.integers(),

@@ -6,6 +6,7 @@ import logging
 from typing import NamedTuple
 
 from doppio.errors import DoppioError
+from doppio.models.gpus import find_gpus
 from doppio.models.model import SequenceModel, assign_all
 from doppio.t2t.run import Run
 from doppio.t2t.variables import original_variables
@@ -34,6 +35,7 @@ def print_variables(model: SequenceModel, run: Run) -> None:
 
 def load_model(run: Run, takes_original: bool = False, lists_variables: bool = False) -> Loaded:
     """Only reads, so it is safe beside a training. `takes_original` if the user named that."""
+    find_gpus()
     model = SequenceModel(run.engine_problems, run.body)
     if lists_variables:
         print_variables(model, run)

@@ -81,6 +81,8 @@ def settle(request: Request, trains: bool) -> Run:
         usual = {k: v for k, v in stored.hparams.items() if k not in stored.overridden}
     else:
         base = _ANY_SET if saved and set_name not in set_names() else set_name
+        if base != set_name:
+            log.warning("there is no hparams set %s, so hparams.json stands in for it", set_name)
         hparams = hparams_set(base, _release(request, base, known, problems[0]))
         usual = hparams.values()
         if stored and stored.hparams_set == set_name:

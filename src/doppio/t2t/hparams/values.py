@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -33,7 +34,10 @@ class HParams:
     def add_hparam(self, name: str, value: Any) -> None:
         if name in self or name in self.__dict__ or hasattr(type(self), name):
             raise DoppioError(f"the name {name} is taken. Assign to it, or choose another.")
-        self._values[name] = value
+        try:  # as it will read back from t2t_run.json
+            self._values[name] = json.loads(json.dumps(value))
+        except (TypeError, ValueError):
+            raise DoppioError(f"the hparam {name} must be a number, a text or a list.") from None
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
