@@ -49,6 +49,12 @@ def flatten(*groups: schema.Group) -> dict[str, Any]:
     return {key: value for group in groups for key, value in group.model_dump().items()}
 
 
+def changed_values(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value
+    ]
+
+
 class _Loader(yaml.SafeLoader):
     """YAML in which 3e-4 is a number and a repeated key is an error."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from doppio.errors import DoppioError
 from doppio.files import read_json, write_json
 from doppio.layout import ExperimentFolder
 from doppio.schema import AS_IN_FORMAT_1, Budget
-from doppio.settings import Settings, build_settings, flatten, read_yaml
+from doppio.settings import Settings, build_settings, changed_values, flatten, read_yaml
 
 FORMAT = 2
 UNKNOWN_DATA = ""
@@ -73,7 +72,7 @@ def refuse_other_run(
     record = TrainingRecord.of_model_in(experiment)
     if record is None:
         return
-    changes = _changes(_fixed(record.settings), _fixed(settings))
+    changes = changed_values(_fixed(record.settings), _fixed(settings))
     if data_digest and record.data_digest not in (data_digest, UNKNOWN_DATA):
         changes.append("other training data or another vocabulary")
     if record.ending:
@@ -83,7 +82,7 @@ def refuse_other_run(
             or _might_have_stopped_elsewhere(old, new, record.ending)
             or not experiment.has_checkpoints  # any other budget would start from nothing
         ):
-            changes += _changes(flatten(old), flatten(new))
+            changes += changed_values(flatten(old), flatten(new))
     if changes:
         raise DoppioError(
             f"{experiment.path} holds a model that this run would overwrite "
@@ -118,9 +117,3 @@ def _might_have_stopped_elsewhere(old: Budget, new: Budget, ending: Ending) -> b
 def _limits(budget: Budget) -> list[float]:
     most = budget.max_steps, budget.max_epochs, budget.max_minutes
     return [*(limit or math.inf for limit in most), budget.min_steps]
-
-
-def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value
-    ]

@@ -14,7 +14,6 @@ from doppio.t2t.hparams.buckets import length_buckets
 from doppio.t2t.hparams.rates import learning_rate
 from doppio.t2t.hparams.sets import hparams_set, set_names
 from doppio.t2t.hparams.values import HParams
-from doppio.t2t.loading import weight_shapes
 from doppio.t2t.variables import original_variables
 
 
@@ -61,7 +60,7 @@ def test_the_variables_are_the_recorded_ones(shared, monkeypatch):
             model = SequenceModel(
                 Problem(feature, feature, True), body_settings("transformer", hparams)
             )
-        variables = original_variables(weight_shapes(model), hparams)
+        variables = original_variables(model.weight_shapes(), hparams)
         assert {each.name: list(each.shape) for each in variables} == build["variables"]
         assert model.count_params() == build["trainable_parameters"]
 

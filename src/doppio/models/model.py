@@ -153,6 +153,9 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         row = tf.gather(self.target_spaces, self.tasks[task].problem.target_space)
         return tf.cast(row, self._precision)
 
+    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(weight.shape) for name, weight in self.named_weights().items()}
+
     def named_weights(self) -> dict[str, Any]:
         """These names are the keys in checkpoints and model folders."""
         named = {weight.path: weight for weight in self.weights}

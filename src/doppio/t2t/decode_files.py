@@ -39,7 +39,7 @@ def file_jobs(
     """Shard 3 is the file F03, as the original had it. Without such files, it is a share of F."""
     jobs = []
     for part in parts:
-        number = f"{part.number - 1:02d}" if part.count > 1 else ""
+        number = _shard_number(part)
         own = Path(f"{source}{number}")
         written = Path(f"{output}{number}" if output else f"{own}{suffix}")
         is_cut = part.count > 1 and not Path(f"{source}00").exists()
@@ -49,6 +49,10 @@ def file_jobs(
             raise DoppioError(f"--decode_from_file: {job.source} does not exist. Check the path.")
         refuse_overwriting(job.source, job.output)
     return jobs
+
+
+def _shard_number(part: Part) -> str:
+    return f"{part.number - 1:02d}" if part.count > 1 else ""
 
 
 def refuse_overwriting(source: Path, output: Path) -> None:
@@ -95,7 +99,7 @@ def decode_dev_set(
     for (inputs, _), output, target in zip(examples, outputs, targets, strict=True):
         _log(options, INPUT=decoder.text_of(inputs, are_inputs=True), OUTPUT=output, TARGET=target)
     for kind, lines in (("outputs", outputs), ("targets", targets)) if prefix else ():
-        number = f"{part.number - 1:02d}" if part.count > 1 else ""
+        number = _shard_number(part)
         path = Path(f"{prefix}{number}.{kind}.{run.problems[task].name}")
         with _writing(path) as stream:
             stream.writelines(line + options.delimiter for line in lines)

@@ -22,12 +22,8 @@ class Loaded(NamedTuple):
     origin: str
 
 
-def weight_shapes(model: SequenceModel) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(weight.shape) for name, weight in model.named_weights().items()}
-
-
 def print_variables(model: SequenceModel, run: Run) -> None:
-    variables = original_variables(weight_shapes(model), run.hparams)
+    variables = original_variables(model.weight_shapes(), run.hparams)
     for each in variables:
         print(f"Weight    {each.name:<80}\tshape    {each.shape!s:<20}\tsize    {each.size}")
     print(f"Total trainable variables size: {sum(each.size for each in variables)}", flush=True)
@@ -43,7 +39,7 @@ def load_model(run: Run, takes_original: bool = False, lists_variables: bool = F
     step = load_tensors(own, notes_only=True)[1]["step"] if own else -1
     weights: Arrays
     if run.original and (takes_original or run.original.step > step):
-        weights = run.original.weights(weight_shapes(model), run.hparams)
+        weights = run.original.weights(model.weight_shapes(), run.hparams)
         step, origin = run.original.step, str(run.original.path)
     elif own:
         saved = load_tensors(own)[0]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from doppio.files import sha256
 from doppio.layout import ExperimentFolder
@@ -93,9 +92,3 @@ class Run:
             list(dict.fromkeys(f.size for f in features if f)),
             sorted(set(map(sha256, paths))),
         )
-
-
-def changed_hparams(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{key} {old.get(key)} -> {value}" for key, value in new.items() if old.get(key) != value
-    ]

@@ -13,6 +13,7 @@ from doppio.errors import DoppioError
 from doppio.layout import ExperimentFolder
 from doppio.registry import refuse_unfit_inputs
 from doppio.schema import BodySettings
+from doppio.settings import changed_values
 from doppio.t2t.hparams.body import body_settings, unread
 from doppio.t2t.hparams.rates import unread_by_rate
 from doppio.t2t.hparams.sets import hparams_set, releases_of, set_names
@@ -25,7 +26,7 @@ from doppio.t2t.output_folder import (
     original_prefix,
 )
 from doppio.t2t.problems import OpenProblem, open_problem
-from doppio.t2t.run import Run, changed_hparams
+from doppio.t2t.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -150,7 +151,7 @@ def _apply(saved: Mapping[str, Any], hparams: HParams, origin: Path) -> None:
                 setattr(hparams, name, value)
             except DoppioError as error:
                 raise DoppioError(f"{origin}: {error}") from None
-    if changes := changed_hparams(before, hparams.values()):
+    if changes := changed_values(before, hparams.values()):
         log.info("from %s: %s", origin, "; ".join(changes))
 
 
@@ -186,7 +187,7 @@ def _refuse_other_model(run: Run) -> None:
     if not changes and shaping(body) != shaping(
         body_settings(stored.model, HParams(stored.release, stored.hparams))
     ):
-        changes = changed_hparams(stored.hparams, run.hparams.values())
+        changes = changed_values(stored.hparams, run.hparams.values())
     if not {*run.record.vocabularies} <= {*stored.vocabularies}:
         changes.append("another vocabulary file")
     elif stored.table_sizes != run.record.table_sizes:

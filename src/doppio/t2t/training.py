@@ -15,13 +15,14 @@ from doppio.locks import locked
 from doppio.models.model import SequenceModel
 from doppio.parts import Part
 from doppio.schema import Budget, RunSettings, TrainSettings
+from doppio.settings import changed_values
 from doppio.t2t.batches import BucketBatcher, shard_set
 from doppio.t2t.evaluation import Evaluator, dev_batches, metrics_line
 from doppio.t2t.hparams.buckets import length_buckets
 from doppio.t2t.hparams.method import training_method
 from doppio.t2t.hparams.rates import learning_rate
-from doppio.t2t.loading import print_variables, weight_shapes
-from doppio.t2t.run import Run, changed_hparams
+from doppio.t2t.loading import print_variables
+from doppio.t2t.run import Run
 from doppio.tensors import Arrays
 from doppio.train.device import Placement, choose_device
 from doppio.train.feed import Choice, Feed
@@ -96,7 +97,7 @@ class Trainer:
         if stored is None:
             return
         hparams = {k: v for k, v in new.hparams.items() if k not in _ONLY_DECODING_READS}
-        changes = changed_hparams(stored.hparams, hparams)
+        changes = changed_values(stored.hparams, hparams)
         if stored.problems != new.problems:
             changes.append(f"problems {'-'.join(stored.problems)} -> {'-'.join(new.problems)}")
         is_other_rule = stored.hparams["optimizer"].lower() != new.hparams["optimizer"].lower()
@@ -165,7 +166,7 @@ class Trainer:
         return _Printer(Evaluator(self._run, model, self._dev, self._training.eval_steps))
 
     def _inherit(self, model: SequenceModel) -> Arrays:
-        original, hparams, shapes = self._run.original, self._run.hparams, weight_shapes(model)
+        original, hparams, shapes = self._run.original, self._run.hparams, model.weight_shapes()
         assert original
         is_adam = self._setup.method.optimizing.rule == "adam"
         slots = original.adam_state(shapes, hparams) if is_adam else {}

@@ -45,8 +45,7 @@ class Stepper:
         self._strategy = tf.distribute.get_strategy()
         self._weights = model.named_weights()
         self.optimizer = Optimizer(self._weights, method.optimizing, method.seed)
-        shapes = {name: tuple(weight.shape) for name, weight in self._weights.items()}
-        self._penalties = method.penalties(shapes) if method.penalties else {}
+        self._penalties = method.penalties(model.weight_shapes()) if method.penalties else {}
 
         self.replicas: int = self._strategy.num_replicas_in_sync
         local = len(self._strategy.extended.worker_devices) if self.replicas > 1 else 1
