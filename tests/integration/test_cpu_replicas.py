@@ -130,6 +130,13 @@ def test_replicas_and_threads_follow_the_allotment(
     assert os.environ["TF_NUM_INTRAOP_THREADS"] == str(threads)
 
 
+@pytest.mark.parametrize(("width", "expected"), [(128, True), (256, False)])
+def test_a_narrow_translator_keeps_few_kernels(data, monkeypatch, width, expected):
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    setup = training_setup(data, None, small_settings(width=width), CPU, Placement())
+    assert cpu_replicas.claim_cores(setup).device.few_kernels == expected
+
+
 def test_replicas_give_way_to_memory_unless_they_were_asked_for(data):
     model = SequenceModel(Manifest.load(data.manifest).problem, small_settings().body)
 

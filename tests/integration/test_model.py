@@ -137,6 +137,38 @@ def test_products_in_bfloat16_give_nearly_the_same_loss_and_gradient():
     assert 1e-4 < np.linalg.norm(rough_gradient - gradient) / np.linalg.norm(gradient) < 0.1
 
 
+@pytest.mark.parametrize("r_drop", [0.0, 2.0])
+@pytest.mark.parametrize(("dtype", "error"), [("float32", 1e-5), ("bfloat16", 0.01)])
+def test_few_kernels_give_the_loss_and_gradient_of_the_plain_products(dtype, error, r_drop):
+    model = make_model(width=64, dropout=0.1, output_bias=True)
+    with model.multiplying_in(dtype):
+        loss, gradient = loss_and_gradient(model, r_drop=r_drop)
+    with model.multiplying_in(dtype, few_kernels=True):
+        found_loss, found = loss_and_gradient(model, r_drop=r_drop)
+    assert found_loss == pytest.approx(loss, rel=error)
+    assert np.linalg.norm(found - gradient) / np.linalg.norm(gradient) < error
+
+
+@pytest.mark.parametrize("few_kernels", [False, True])
+def test_few_kernels_serve_batches_of_other_sizes(monkeypatch, few_kernels):
+    model, matmul = make_model(width=64), tf.matmul
+
+    def shapes_multiplied(rows):
+        shapes = set()
+
+        def noting(a, b, **options):
+            shapes.add((*a.shape, *b.shape))
+            return matmul(a, b, **options)
+
+        monkeypatch.setattr(tf, "matmul", noting)
+        with model.multiplying_in("bfloat16", few_kernels), tf.GradientTape() as tape:
+            loss, _ = model.summed_loss(INPUTS[:rows], TARGETS[:rows], 0.1, ForwardContext(), False)
+        tape.gradient(loss, [weight.value for weight in model.weights])
+        return shapes
+
+    assert (shapes_multiplied(1) == shapes_multiplied(2)) == few_kernels
+
+
 def test_layer_norm_equals_keras():
     x, mix = (tf.random.stateless_normal([2, 3, 8], [seed, 0]) for seed in (1, 2))
     layers = LayerNorm(8, "norm"), keras.layers.LayerNormalization(epsilon=NORM_EPSILON)

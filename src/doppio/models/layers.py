@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from doppio.config.bodies.transformer import NORM_EPSILON, SinusoidSpacing
+from doppio.models.cpu_products import plain_product, plain_product_and_gradient, product_in_blocks
 from doppio.models.positions import sinusoid_rates
 from doppio.runtime.backend import Tensor, keras, tf
 
@@ -22,6 +23,7 @@ class Layer(keras.layers.Layer):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         super().__init__(name=name, autocast=False)
         self.product_dtype: str | None = None  # for large matrix products, if not the input's
+        self.few_kernels = False  # whether training spares oneDNN's memory; see cpu_products
 
     def build(self, input_shape: Any = None) -> None:
         for layer in self._layers:
@@ -33,14 +35,14 @@ class Layer(keras.layers.Layer):  # type: ignore[misc]
         return sum(layer.activations(length) for layer in self._layers)
 
     def small_product(self, a: Tensor, b: Tensor, transpose_b: bool = False) -> Tensor:
-        """Return the matrix product. Outside of training, a CPU makes it without oneDNN.
-
-        oneDNN compiles and keeps a kernel for each shape, and a search has new shapes at every
-        step. TensorFlow hands it MatMul and BatchMatMulV2, but not this operation.
-        """
-        if self.product_dtype or a.dtype != tf.float32 or tf.config.get_visible_devices("GPU"):
+        """Return the matrix product. A CPU makes it without oneDNN, where that saves memory."""
+        if a.dtype != tf.float32 or tf.config.get_visible_devices("GPU"):
             return tf.matmul(a, b, transpose_b=transpose_b)
-        return tf.raw_ops.BatchMatMulV3(x=a, y=b, Tout=a.dtype, adj_y=transpose_b)
+        if not self.product_dtype:  # outside of training
+            return plain_product(a, b, transpose_b=transpose_b)
+        if self.few_kernels and len(a.shape) > 2:  # two float32 matrices need no kernel
+            return plain_product_and_gradient(a, b, transpose_b)
+        return tf.matmul(a, b, transpose_b=transpose_b)
 
 
 def with_last_size(x: Tensor, like: Tensor, size: int) -> Tensor:
@@ -68,7 +70,10 @@ class Linear(Layer):
         # One matrix product over all positions; a batched one has a much slower gradient.
         dtype = self.product_dtype or x.dtype
         rows = tf.reshape(tf.cast(x, dtype), [-1, self._shape[0]])
+        multiply: Callable[[Tensor, Tensor], Tensor]
         multiply = self.small_product if math.prod(self._shape) <= _SMALL_KERNEL else tf.matmul
+        if self.few_kernels and dtype == "bfloat16":
+            multiply = product_in_blocks
         rows = tf.cast(multiply(rows, tf.cast(self.kernel, dtype)), x.dtype)
         if self._has_bias:
             rows = tf.nn.bias_add(rows, tf.cast(self.bias, x.dtype))

@@ -109,16 +109,19 @@ class SequenceModel(keras.Model):  # type: ignore[misc]
         self.body.adjust_first_weights()
 
     @contextmanager
-    def multiplying_in(self, dtype: str) -> Iterator[None]:
-        """Use `dtype` for the large matrix products of what is run or traced in this context."""
+    def multiplying_in(self, dtype: str, few_kernels: bool = False) -> Iterator[None]:
+        """Use `dtype` for the large matrix products of what is run or traced in this context.
+
+        With `few_kernels`, a CPU gives oneDNN as few shapes as it can.
+        """
         layers = [layer for layer in self._flatten_layers() if isinstance(layer, Layer)]
         for layer in layers:
-            layer.product_dtype = dtype
+            layer.product_dtype, layer.few_kernels = dtype, few_kernels
         try:
             yield
         finally:
             for layer in layers:
-                layer.product_dtype = None
+                layer.product_dtype, layer.few_kernels = None, False
 
     def add_task(self, inputs_of: int, targets_of: int) -> int:
         """Add a task that reads as one task does and writes as another. Return its index."""

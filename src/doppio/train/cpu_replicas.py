@@ -28,7 +28,10 @@ def claim_cores(setup: TrainingSetup) -> TrainingSetup:
     splits_operations = not _has_small_operations(setup) and 2 * replicas <= cores
     if replicas > 1 and not (splits_operations or USER_SET_THREADS):
         os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-    return replace(setup, device=replace(setup.device, cpu_replicas=replicas))
+    # Not for a language model, whose attention is over long sequences and so needs oneDNN's speed.
+    few_kernels = _has_small_operations(setup) and all(each.inputs for each in setup.problems)
+    device = replace(setup.device, cpu_replicas=replicas, few_kernels=few_kernels)
+    return replace(setup, device=device)
 
 
 def _has_small_operations(setup: TrainingSetup) -> bool:

@@ -48,6 +48,7 @@ class Device:
     xla: bool  # which also means fixed shapes, since each shape is compiled anew
     memory: int = 0  # of a GPU, in bytes; 0 if that is unknown
     cpu_replicas: int = 1  # that share each batch, on a core each
+    few_kernels: bool = False  # whether a CPU gives oneDNN as few shapes as it can
 
     @property
     def activations(self) -> str:

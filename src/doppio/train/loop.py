@@ -28,7 +28,7 @@ from doppio.train.memory import (
     has_ample_memory,
     plan_cut,
 )
-from doppio.train.memory_limits import GB, MemoryLimit
+from doppio.train.memory_limits import GB, MemoryLimit, release_freed_memory
 from doppio.train.metrics import MetricsLog
 from doppio.train.patience import count_validation, forget_other_measure
 from doppio.train.setup import TrainingSetup
@@ -158,7 +158,7 @@ class TrainingLoop:
             """Return this worker's requests to stop, and its clock if it is the chief."""
             return len(requests), time.monotonic() - clock_start if self._is_chief else 0.0
 
-        stop = 0.0
+        stop, first_step = 0.0, state.step
         while not (schedule.is_finished(state) or stop):
             if schedule.is_decaying(state) and not state.decayed:
                 if self._is_chief:
@@ -169,6 +169,8 @@ class TrainingLoop:
             update = stepper.update(
                 batch, state.step, share, state.loss_scale, votes, schedule.dropout_share(state)
             )
+            if state.step == first_step:
+                release_freed_memory()
             self._note_cut()
             stop, state.seconds = update.votes
             state.step += 1
@@ -202,7 +204,9 @@ class TrainingLoop:
         """
         state, running, validator = self._state, self._setup.running, self._validator
         if self._is_at_checkpoint():
+            release_freed_memory()
             scores = validator.scores(self._stepper, state)
+            release_freed_memory()
             count_validation(state, scores, validator.metric, validator.measure)
             metrics.report(state, rate, scores)
             if self._setup.pruner:

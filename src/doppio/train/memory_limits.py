@@ -100,6 +100,15 @@ def adapt_to_limits() -> None:
         _set_malloc_option(_M_MMAP_THRESHOLD, MB)  # so that a freed tensor leaves no gap behind
 
 
+def release_freed_memory() -> None:
+    """Hand malloc's free pages back to the system.
+
+    Optimising a graph leaves some 200 MB of them in a thread's own arena, where no other looks.
+    """
+    with contextlib.suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _set_malloc_option(option: int, value: int) -> None:
     with contextlib.suppress(AttributeError):  # another C library
         ctypes.CDLL(None).mallopt(option, value)

@@ -60,7 +60,7 @@ class TrainStep:
         self._model, self._method, self._xla = model, method, device.xla
         self._strategy = tf.distribute.get_strategy()
         # Only for training: validation's many shapes would push its kernels out of oneDNN's cache.
-        self._products = device.precision
+        self._products = device.precision, device.few_kernels
         weights = model.named_weights()
         self._cores, cores = CorePool(device.cpu_replicas), device.cpu_replicas
         self.optimizer = Optimizer(
@@ -290,7 +290,7 @@ class TrainStep:
         task: int = 0,
     ) -> Tensor:
         """Return a micro-batch's gradients, then its smoothed and plain loss, as one vector."""
-        with tf.GradientTape() as tape, self._model.multiplying_in(self._products):
+        with tf.GradientTape() as tape, self._model.multiplying_in(*self._products):
             smoothing, r_drop = self._method.smoothing[task], self._method.r_drop
             context = ForwardContext(seed, dropout_share)
             context.softmax_sample = self._method.softmax_sample

@@ -8,6 +8,7 @@ from typing import Any
 from doppio.config.bodies.transformer import has_output_bias, has_output_table
 from doppio.config.problem import Feature
 from doppio.models.context import ForwardContext
+from doppio.models.cpu_products import padded_to_blocks
 from doppio.models.layers import with_last_size
 from doppio.models.modalities.augmentation import shift_and_mirror
 from doppio.models.modalities.base import Modality, ModalityPlace
@@ -84,6 +85,12 @@ class Symbols(Modality):
             real = tf.where(self.mask(ids))
             states, ids = tf.gather_nd(states, real), tf.gather_nd(ids, real)
         states = tf.cast(states, self.product_dtype or states.dtype)
+        if self.few_kernels and states.dtype == tf.bfloat16:
+            passes = 2 if r_drop else 1  # each is padded, so that twins stay half the rows apart
+            states, ids = (
+                tf.concat([padded_to_blocks(each, padding) for each in tf.split(rows, passes)], 0)
+                for rows, padding in ((states, 0), (ids, self._feature.padding))
+            )
         table = tf.convert_to_tensor(self.output_table)
         weights = tf.cast(self.mask(ids), tf.float32)
         bias = tf.convert_to_tensor(self.output_bias) if self._has_output_bias else None
