@@ -280,3 +280,15 @@ def test_the_optimizer_equals_keras(name):
         reference.apply(list(gradients.values()), list(theirs.values()))
     for key, before in start.items():
         close(ours[key].numpy() - before, theirs[key].numpy() - before, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_embedding_decay_shrinks_only_the_tables_that_are_trained(optimizer):
+    rates = {"adam_rate": 0.01, "muon_adam_rate": 0.01, "muon_weight_decay": 0.0}
+    settings = small_settings(optimizer=optimizer, embedding_decay=4.0, **rates).training
+    names = "targets/embedding", "targets/output_embedding", "inputs/embedding", "a/kernel", "scale"
+    weights = {name: keras.Variable(np.ones((3, 2), "float32")) for name in names}
+    config = TrainingMethod.of_recipe(settings).optimizer
+    stepper = Optimizer(weights, config, frozen_rows={"inputs/embedding": 2})
+    stepper.apply({name: tf.zeros(shape) for name, shape in stepper.shapes.items()}, 0.5)
+    close([weight.numpy().mean() for weight in weights.values()], [0.98, 0.98, 1, 1, 1])

@@ -50,6 +50,7 @@ def plan(tmp_path, monkeypatch):
         ("", "relative_buckets=16", "positions=relative"),
         ("", "positions=relative,sinusoid_offset=2", "positions=sinusoids"),
         ("mnist", "model=transformer,output_bias=true", "no symbols"),
+        ("mnist", "embedding_decay=0.1", "no symbols"),
         ("", "model=slice_net,heads=2", "attention=multi_head"),
         ("", "dropout=0,r_drop=2", "dropout above 0"),
         ("", "max_epochs=0,max_steps=9,min_steps=50", "max_steps"),

@@ -139,6 +139,7 @@ class TrainSettings(Group):
     muon_rate: float = Field(0.01, gt=0)  # for the layers' matrices under optimizer=muon
     muon_adam_rate: float = Field(0.005, gt=0)  # for the other weights under optimizer=muon
     muon_weight_decay: float = Field(0.05, ge=0)
+    embedding_decay: float = Field(0.0, ge=0)  # weight decay of the tables, which Adam trains
     clip_norm: float = Field(1.0, ge=0)  # of the whole gradient; 0 does not clip
     warmup_steps: int = Field(50, ge=0)
     dropout_warmup_epochs: float = Field(0.0, ge=0)  # over which every dropout rises from zero

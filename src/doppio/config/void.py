@@ -80,6 +80,8 @@ def _of_training(values: FlatSettings) -> Reasons:
         yield "muon_rate muon_adam_rate muon_weight_decay", why
     if not any(value for key, value in values.items() if is_dropout(key)):
         yield "dropout_warmup_epochs r_drop", "it needs a dropout above 0"
+    if values.get("freeze_embeddings"):
+        yield "embedding_decay", "freeze_embeddings=true keeps the tables as they are"
     if values["loss"] != "cross_entropy":
         yield "softmax_sample", "a loss of your own gets the whole softmax"
     if not values["max_epochs"]:

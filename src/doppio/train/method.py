@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from doppio.config.parts import BUILT_IN, find_part
@@ -25,6 +25,7 @@ class OptimizerConfig:
     epsilon: float = 1e-9
     muon_rate: float = 0.0  # if set, Muon takes the layers' matrices
     muon_weight_decay: float = 0.0
+    embedding_decay: float = 0.0  # an update takes `rate` times this share off each table
     weight_noise: float = 0.0  # its deviation at the peak, on the body's weights
     relative: bool = False  # `rate` is a share of each weight's size; see `measure_weights`
 
@@ -52,14 +53,18 @@ class TrainingMethod:
     @classmethod
     def of_recipe(cls, settings: TrainSettings) -> TrainingMethod:
         """Return the method that a recipe's settings describe."""
-        optimizing = OptimizerConfig("adam", settings.adam_rate, relative=settings.relative_rate)
+        optimizing = OptimizerConfig(
+            "adam",
+            settings.adam_rate,
+            embedding_decay=settings.embedding_decay,
+            relative=settings.relative_rate,
+        )
         if settings.optimizer == "muon":
-            optimizing = OptimizerConfig(
-                "adam",
-                settings.muon_adam_rate,
+            optimizing = replace(
+                optimizing,
+                rate=settings.muon_adam_rate,
                 muon_rate=settings.muon_rate,
                 muon_weight_decay=settings.muon_weight_decay,
-                relative=settings.relative_rate,
             )
         smoothing = [settings.label_smoothing]
         return cls(

@@ -102,6 +102,9 @@ class Optimizer:
             slots = (self.state[f"{name}/{slot}"].handle for slot in _SLOTS[self._settings.rule])
             own_rate = rate * self.state[f"{name}/size"] if self._settings.relative else rate
             moved = self._changes.get(name, self._weights[name])
+            if self._settings.embedding_decay and name.endswith("embedding"):  # as in AdamW
+                decayed = moved * (1 - rate * self._settings.embedding_decay)
+                tf.raw_ops.AssignVariableOp(resource=moved.handle, value=decayed)
             tensors = (moved.handle, own_rate, gradients[name], *slots)
             kernel(**dict(zip(("var", rate_name, *arguments), tensors, strict=True)))
             if name in self._changes:

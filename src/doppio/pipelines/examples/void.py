@@ -30,7 +30,7 @@ def _of_tasks(values: FlatSettings, tasks: set[str]) -> Reasons:
     if tasks.isdisjoint(_SEARCHING_TASKS):
         yield "beam alpha r_drop", "it is only for targets that are sequences"
         keys = "tie_embeddings scale_embeddings tie_output output_bias decoder_start"
-        yield keys, "this data has no symbols to embed"
+        yield f"{keys} embedding_decay", "this data has no symbols to embed"
     if values["target_modality"] == "symbol:identity":
         yield "tie_output output_bias", "target_modality=symbol:identity has no output table"
     if tasks == {"text"}:
