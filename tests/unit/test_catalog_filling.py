@@ -343,3 +343,15 @@ def test_an_output_is_what_its_name_says(tmp_path, name, message):
         translate_into(tmp_path / name, tmp_path / "a.pot", ReadContext(EN_DE), "", by_lines(shout))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.pot", "en.po"]
     assert (tmp_path / "en.po").read_text() == english
+
+
+def test_the_translators_credits_are_not_trained_on(tmp_path):
+    path = tmp_path / "de.po"
+    path.write_text(
+        header("Language: de")
+        + '\nmsgid "translator-credits"\nmsgstr "Team <team@example.org>"\n'
+        + '\nmsgctxt "NAME OF TRANSLATORS"\nmsgid "Your names"\nmsgstr "Team"\n'
+        + '\nmsgctxt "EMAIL OF TRANSLATORS"\nmsgid "Your emails"\nmsgstr "team@example.org"\n'
+        + '\nmsgid "Your emails"\nmsgstr "Ihre E-Mails"\n'
+    )
+    assert pairs_in(path) == [("Your emails", "Ihre E-Mails")]

@@ -21,6 +21,9 @@ from doppio.languages.plurals import CountForm
 from doppio.text.segments import Segment
 
 _MAX_MO_BYTES = 256 << 20
+# Where GNOME's and KDE's translators sign their work, with their names and addresses.
+_CREDIT_IDS = ("translator-credits", "translator_credits")
+_CREDIT_CONTEXTS = ("NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
 
 
 def read_po(file: InputFile, reading: ReadContext) -> Iterator[Pair]:
@@ -73,8 +76,16 @@ def _read(
     for entry in chain([first] if first else [], entries):
         if entry.strings["msgid"] and entry.is_fuzzy:
             reading.skipped["fuzzy"] += 1
+        elif _is_credit(entry) and not reading.is_exact:
+            reading.skipped["translators' credits"] += 1
         elif entry.strings["msgid"]:
             yield from _pairs(entry, forms, str(file), reading, wanted == languages.tgt)
+
+
+def _is_credit(entry: PoEntry) -> bool:
+    """Say whether an entry lists the translators, and so holds no translation to learn from."""
+    strings = entry.strings
+    return strings["msgid"].lower() in _CREDIT_IDS or strings.get("msgctxt") in _CREDIT_CONTEXTS
 
 
 def _pairs(
