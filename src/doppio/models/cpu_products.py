@@ -44,24 +44,16 @@ def plain_product_and_gradient(a: Tensor, b: Tensor, transpose_b: bool = False) 
 
 def product_in_blocks(rows: Tensor, kernel: Tensor) -> Tensor:
     """Return rows @ kernel. oneDNN sees only whole blocks of rows, in the gradient too."""
-
-    @tf.custom_gradient  # type: ignore[untyped-decorator]
-    def product(rows: Tensor, kernel: Tensor) -> _WithGradient:
-        count, padded = tf.shape(rows)[0], padded_to_blocks(rows)
-
-        def gradient(upstream: Tensor) -> tuple[Tensor, Tensor]:
-            upstream = padded_to_blocks(upstream)
-            return (
-                tf.matmul(upstream, kernel, transpose_b=True)[:count],
-                tf.matmul(padded, upstream, transpose_a=True),
-            )
-
-        return tf.matmul(padded, kernel)[:count], gradient
-
-    return product(rows, kernel)
+    count = tf.shape(rows)[0]
+    product = tf.matmul(_with_more(rows, -count % _BLOCK, 0), kernel)
+    return tf.split(product, [count, -1])[0]  # whose gradient is quicker than a slice's
 
 
 def padded_to_blocks(rows: Tensor, value: int = 0) -> Tensor:
     """Append rows of `value`, until their number is a whole number of blocks."""
-    shape = [-tf.shape(rows)[0] % _BLOCK, *rows.shape[1:]]
-    return tf.concat([rows, tf.fill(shape, tf.constant(value, rows.dtype))], 0)  # tf.pad is slower
+    return _with_more(rows, -tf.shape(rows)[0] % _BLOCK, value)
+
+
+def _with_more(rows: Tensor, count: Tensor, value: int) -> Tensor:
+    more = tf.fill([count, *rows.shape[1:]], tf.constant(value, rows.dtype))
+    return tf.concat([rows, more], 0)  # tf.pad is slower
