@@ -17,11 +17,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from measuring import ROOT, heading, held_to, row, spread, train
+from measuring import ROOT, heading, held_to, row, spread, tokens_per_second, train
 
 from doppio.config.settings import load_settings, parse_overrides
-from doppio.experiment.layout import ExperimentFolder
-from doppio.experiment.metrics_file import read_entries
 
 
 def first_cores(count: int) -> list[int]:
@@ -52,9 +50,7 @@ def measure(args: argparse.Namespace, layout: str) -> tuple[float, float, float]
     neighbour = busy_neighbour(cores) if args.busy else nullcontext()
     with tempfile.TemporaryDirectory() as scratch, neighbour:
         process = train(load_settings(args.config, changes), args.data, Path(scratch), cores)
-        _, *reports = read_entries(ExperimentFolder(Path(scratch)).metrics)
-    speed = statistics.harmonic_mean([report["tokens_per_second"] for report in reports])
-    return speed, process.wall, process.megabytes
+        return tokens_per_second(Path(scratch)), process.wall, process.megabytes
 
 
 def main() -> None:

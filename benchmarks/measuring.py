@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from doppio.config.settings import Settings
+from doppio.experiment.layout import ExperimentFolder
+from doppio.experiment.metrics_file import read_entries
 from doppio.runtime.threads import allotted_threads
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,6 +68,12 @@ def train(
     (preset := folder / "preset.yaml").write_text(settings.to_yaml())
     command = [*held_to(cores), *DOPPIO, "train", "--config", preset, "--num-gpus", int(gpu)]
     return run([*command, data, folder], env={} if gpu else ON_THE_CPU)
+
+
+def tokens_per_second(folder: Path) -> float:
+    """Return a training's speed after its first report. Its reports must be of as many updates."""
+    _, *reports = read_entries(ExperimentFolder(folder).metrics)
+    return statistics.harmonic_mean([report["tokens_per_second"] for report in reports])
 
 
 def spread(values: Sequence[float], style: str = ".2f") -> str:

@@ -23,6 +23,7 @@ from doppio import Translator
 from doppio.config.settings import Settings, load_settings, parse_overrides
 from doppio.experiment.layout import DataFolder
 from doppio.io.lines import read_lines
+from doppio.score.dev_sample import quiet
 from doppio.score.translation import score_lines
 from doppio.text.lang import Lang
 
@@ -81,7 +82,8 @@ def measure_budget(
         for split in ("dev", "test"):
             texts = args.data.split(split)
             right = [list(read_lines(path)) for path in texts.references(lang.tgt)]
-            lines = translate(list(read_lines(texts.text(lang.src))))
+            with quiet():
+                lines = translate(list(read_lines(texts.text(lang.src))))
             measured[split] = score_lines(lines, right, lang.tgt)["bleu"]
         kept.write_text(json.dumps(measured))
     return json.loads(kept.read_bytes())

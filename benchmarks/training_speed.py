@@ -8,7 +8,6 @@ example: . ./path.sh; python3 benchmarks/training_speed.py egs/multi30k/data/*_t
 from __future__ import annotations
 
 import argparse
-import statistics
 import sys
 import tempfile
 import time
@@ -16,13 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from marian_peer import train_marian
-from measuring import ROOT, conditions, heading, row, spread, train
+from measuring import ROOT, conditions, heading, row, spread, tokens_per_second, train
 from peers import ENVIRONMENTS
 from sockeye_peer import Sockeye, SockeyeSettings
 
 from doppio.config.settings import Settings, load_settings, parse_overrides
-from doppio.experiment.layout import DataFolder, ExperimentFolder
-from doppio.experiment.metrics_file import read_entries
+from doppio.experiment.layout import DataFolder
 from doppio.prepare.token_files import sample_token_pairs
 from doppio.text.lang import Lang
 
@@ -39,9 +37,7 @@ class Speed(NamedTuple):
 def doppio_speed(args: argparse.Namespace, settings: Settings, folder: Path) -> Speed:
     """Train Doppio in `folder`, and return its speed after the untimed steps."""
     process = train(settings, args.data.path, folder, gpu=args.gpu)
-    reports = list(read_entries(ExperimentFolder(folder).metrics))
-    rates = [report["tokens_per_second"] for report in reports[1:]]  # each of as many updates
-    return Speed(statistics.harmonic_mean(rates), process.megabytes)
+    return Speed(tokens_per_second(folder), process.megabytes)
 
 
 def sockeye_speed(args: argparse.Namespace, settings: Settings, folder: Path) -> Speed:
