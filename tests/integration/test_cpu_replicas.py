@@ -15,12 +15,12 @@ from doppio.pipelines.translation.training import training_setup
 from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
 from doppio.runtime.backend import keras
+from doppio.runtime.memory_limits import GB, MB, MemoryLimit
 from doppio.train import core_pool, cpu_replicas
 from doppio.train.core_pool import CorePool
 from doppio.train.device import Device, Placement
 from doppio.train.gradient_vector import GradientVector
 from doppio.train.memory import fit_cpu_replicas
-from doppio.train.memory_limits import GB, MB, MemoryLimit
 from doppio.train.method import TrainingMethod
 from doppio.train.step import TrainStep
 
@@ -128,13 +128,6 @@ def test_replicas_and_threads_follow_the_allotment(
     setup = training_setup(data, None, small_settings(**changes), *where)
     assert cpu_replicas.claim_cores(setup).device.cpu_replicas == replicas
     assert os.environ["TF_NUM_INTRAOP_THREADS"] == str(threads)
-
-
-@pytest.mark.parametrize(("width", "expected"), [(128, True), (256, False)])
-def test_a_narrow_translator_keeps_few_kernels(data, monkeypatch, width, expected):
-    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
-    setup = training_setup(data, None, small_settings(width=width), CPU, Placement())
-    assert cpu_replicas.claim_cores(setup).device.few_kernels == expected
 
 
 def test_replicas_give_way_to_memory_unless_they_were_asked_for(data):

@@ -31,11 +31,11 @@ from doppio.pipelines.translation.training import training_setup
 from doppio.records.manifest import Manifest
 from doppio.records.stream import Batch, BatchShape
 from doppio.runtime.backend import tf
+from doppio.runtime.memory_limits import GB, MemoryLimit
 from doppio.train import job
 from doppio.train.device import Device, Placement, choose_device, make_strategy
 from doppio.train.feed import BatchFeed
 from doppio.train.memory import plan_cut
-from doppio.train.memory_limits import GB, MemoryLimit
 from doppio.train.method import TrainingMethod
 from doppio.train.rendezvous import WorkerGroup
 from doppio.train.state import MicroBatching

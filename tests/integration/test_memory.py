@@ -17,9 +17,9 @@ from doppio.models.model import SequenceModel
 from doppio.pipelines.translation.training import training_setup
 from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
+from doppio.runtime.memory_limits import GB, MB, MemoryLimit, cgroup_limit
 from doppio.train.device import Device, Placement
 from doppio.train.memory import plan_cut
-from doppio.train.memory_limits import GB, MB, MemoryLimit, cgroup_limit
 
 pytestmark = pytest.mark.usefixtures("optimized_graphs")
 
@@ -58,7 +58,7 @@ def test_a_tight_limit_turns_onednn_off_whose_kernels_would_pile_up():
 def test_tensorflow_raises_an_error_at_the_limit():
     script = """
 from doppio.runtime.backend import tf
-from doppio.train.memory_limits import MB, MemoryLimit, hold_tensors_to
+from doppio.runtime.memory_limits import MB, MemoryLimit, hold_tensors_to
 hold_tensors_to(MemoryLimit("the limit", 999 * MB, 50 * MB))
 try:
     tf.ones([25 * MB])
@@ -81,14 +81,37 @@ def test_under_an_address_space_limit(long_lines, tmp_path):
     assert state_at(ExperimentFolder(tmp_path), 1).cut.micro_batches > 1
 
 
-def test_under_a_cgroup_limit(long_lines, tmp_path):
-    """The limit's files are stand-ins in a private mount namespace; the memory used is real."""
-    limit = 3 * GB // 2
+def under_cgroup_limit(limit):
+    """Start a command whose limit's files are stand-ins in a private mount namespace."""
     script = f"""mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory &&
         echo {limit} | tee memory.max >memory/memory.limit_in_bytes && exec "$@" """
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "-"]
     if subprocess.run(["env", *private, "true"]).returncode:
         pytest.skip("needs user and mount namespaces")
+    return private
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is only turned on there")
+@pytest.mark.parametrize(
+    ("width", "limit", "expected"), [(128, 2 * GB, "1"), (128, 2 * GB - 1, "0"), (256, 2 * GB, "0")]
+)
+def test_a_narrow_translator_keeps_onednn_under_a_lower_limit(width, limit, expected):
+    script = f"""
+import os
+from doppio.config.settings import build_settings
+from doppio.pipelines import pipeline_of
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+settings = build_settings({{"width": {width}, "max_steps": 1}})
+pipeline_of(settings).prepare_runtime(settings)
+import doppio.train
+print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
+"""
+    assert run(*under_cgroup_limit(limit), sys.executable, "-c", script) == f"{expected}\n"
+
+
+def test_under_a_cgroup_limit(long_lines, tmp_path):
+    limit = 3 * GB // 2
+    private = under_cgroup_limit(limit)
     command = ["doppio", "train", *config(tmp_path, **HUNGRY), long_lines.path, tmp_path]
     said = run(*private, sys.executable, "-c", MEASURED, *command)
     assert "micro-batches, to fit the cgroup's memory limit of 1.5 GB" in said

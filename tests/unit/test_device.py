@@ -41,3 +41,11 @@ def test_a_cpu_takes_bfloat16_only_for_one_worker_with_a_wide_translator(monkeyp
     others = [precision(narrow), precision(None), precision(wide, is_quick=False)]
     others += [precision(wide, workers=2), precision(wide, xla=True)]
     assert {*others, precision(wide, precision="float32")} == {"float32"}
+
+
+def test_only_a_narrow_translator_without_xla_keeps_few_kernels(monkeypatch):
+    monkeypatch.setattr(device, "visible_gpus", lambda count: [])
+    narrow, wide = (small_settings(width=width).body for width in (128, 256))
+    cases = (narrow, False), (narrow, True), (wide, False), (None, False)
+    chosen = [choose_device(RunSettings(xla=xla), Placement(), body) for body, xla in cases]
+    assert [each.few_kernels for each in chosen] == [True, False, False, False]

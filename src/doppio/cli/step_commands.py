@@ -240,15 +240,15 @@ def _shard(args: Namespace) -> None:
 def _train(args: Namespace) -> None:
     """Train a model, or go on from its last checkpoint."""
     from doppio.gpu.compile_cache import keep_compiled_steps
+    from doppio.pipelines import pipeline_of
 
     settings = settings_of(args)
     keep_compiled_steps(args.dir)  # before TensorFlow is imported
-    from doppio.pipelines import pipeline_of
+    pipeline = pipeline_of(settings)
+    pipeline.prepare_runtime(settings)
     from doppio.train.device import Placement
 
-    pipeline_of(settings).train(
-        args.data, args.dir, settings, Placement(args.num_gpus, args.worker)
-    )
+    pipeline.train(args.data, args.dir, settings, Placement(args.num_gpus, args.worker))
 
 
 @command(COMMANDS, "export-model", f"{_SOME} data/news exp/news", CONFIG, DATA, EXPERIMENT)

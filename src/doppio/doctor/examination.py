@@ -20,8 +20,8 @@ from doppio.gpu.isolation import run_isolated
 from doppio.gpu.support import explain_late_failure
 from doppio.jobs.cards import refuse_unasked_cpu
 from doppio.jobs.launcher import GPUS_ASKED
+from doppio.runtime.memory_limits import GB, cgroup_limit
 from doppio.runtime.threads import allotted_threads
-from doppio.train.memory_limits import GB, cgroup_limit
 from doppio.version import __version__
 
 _PACKAGES = ("tensorflow", "keras", "ctranslate2", "numpy")

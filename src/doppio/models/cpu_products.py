@@ -49,11 +49,11 @@ def product_in_blocks(rows: Tensor, kernel: Tensor) -> Tensor:
     return tf.split(product, [count, -1])[0]  # whose gradient is quicker than a slice's
 
 
-def padded_to_blocks(rows: Tensor, value: int = 0) -> Tensor:
+def padded_to_blocks(rows: Tensor, value: float = 0) -> Tensor:
     """Append rows of `value`, until their number is a whole number of blocks."""
     return _with_more(rows, -tf.shape(rows)[0] % _BLOCK, value)
 
 
-def _with_more(rows: Tensor, count: Tensor, value: int) -> Tensor:
+def _with_more(rows: Tensor, count: Tensor, value: float) -> Tensor:
     more = tf.fill([count, *rows.shape[1:]], tf.constant(value, rows.dtype))
     return tf.concat([rows, more], 0)  # tf.pad is slower

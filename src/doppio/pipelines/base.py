@@ -88,6 +88,9 @@ class Pipeline(ABC):
     def write_manifest(self, data: DataFolder, settings: Settings) -> None:
         """List the shards, once all are written."""
 
+    def prepare_runtime(self, settings: Settings) -> None:  # noqa: B027 (it is optional)
+        """Set up what must be chosen before training imports TensorFlow."""
+
     @abstractmethod
     def train(
         self,

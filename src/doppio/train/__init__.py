@@ -1,5 +1,5 @@
 """The one training loop."""
 
-from doppio.train.memory_limits import adapt_to_limits
+from doppio.runtime.memory_limits import adapt_to_limits
 
 adapt_to_limits()  # here, because most of the package's modules import TensorFlow

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from doppio.config.bodies.transformer import is_narrow_transformer
 from doppio.runtime.backend import USER_SET_THREADS
 from doppio.runtime.threads import allotted_threads
 from doppio.train.memory import tokens_at_a_time
 from doppio.train.setup import TrainingSetup
 
 _LEAST_TOKENS = 150  # for a replica, which passes over all the weights however few it has
-_NARROWEST_TO_SPLIT = 256  # a narrower model's operations are over before other threads have woken
 
 
 def claim_cores(setup: TrainingSetup) -> TrainingSetup:
@@ -28,16 +28,13 @@ def claim_cores(setup: TrainingSetup) -> TrainingSetup:
     splits_operations = not _has_small_operations(setup) and 2 * replicas <= cores
     if replicas > 1 and not (splits_operations or USER_SET_THREADS):
         os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-    # Not for a language model, whose attention is over long sequences and so needs oneDNN's speed.
-    few_kernels = _has_small_operations(setup) and all(each.inputs for each in setup.problems)
-    device = replace(setup.device, cpu_replicas=replicas, few_kernels=few_kernels)
-    return replace(setup, device=device)
+    return replace(setup, device=replace(setup.device, cpu_replicas=replicas))
 
 
 def _has_small_operations(setup: TrainingSetup) -> bool:
     """Say whether the model is a narrow Transformer of text. Convolutions split well."""
     is_text = all(problem.is_text for problem in setup.problems)
-    return is_text and setup.body.model == "transformer" and setup.body.width < _NARROWEST_TO_SPLIT
+    return is_text and is_narrow_transformer(setup.body)
 
 
 def _most_replicas(setup: TrainingSetup) -> int:

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from doppio.config.bodies.transformer import TransformerSettings
+from doppio.config.bodies.transformer import TransformerSettings, is_narrow_transformer
 from doppio.config.schema import BodySettings, RunSettings
 from doppio.errors import DoppioError
 from doppio.gpu.cards import gpus_asked, list_cards
@@ -145,7 +145,8 @@ def _choose_cpu(
             precision = "bfloat16"
     if settings.precision != "auto":
         precision = settings.precision
-    return Device("CPU", precision, settings.xla is True)
+    xla = settings.xla is True
+    return Device("CPU", precision, xla, few_kernels=is_narrow_transformer(translator) and not xla)
 
 
 def make_strategy(placement: Placement, group: WorkerGroup, timeout: float) -> Any:

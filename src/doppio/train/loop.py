@@ -17,6 +17,7 @@ from doppio.io.tensors import Arrays
 from doppio.jobs.processes import stop_requests
 from doppio.models.model import SequenceModel, assign_all
 from doppio.runtime.backend import keras, tf
+from doppio.runtime.memory_limits import GB, MemoryLimit, release_freed_memory
 from doppio.runtime.progress import duration
 from doppio.train.checkpoints import Checkpoint
 from doppio.train.forecast import forecast
@@ -28,7 +29,6 @@ from doppio.train.memory import (
     has_ample_memory,
     plan_cut,
 )
-from doppio.train.memory_limits import GB, MemoryLimit, release_freed_memory
 from doppio.train.metrics import MetricsLog
 from doppio.train.patience import count_validation, forget_other_measure
 from doppio.train.setup import TrainingSetup

@@ -17,8 +17,7 @@ from doppio.errors import DoppioError, OutOfMemoryError
 from doppio.models.model import SequenceModel
 from doppio.records.stream import BatchShape
 from doppio.runtime.backend import tf
-from doppio.train.feed import BatchFeed
-from doppio.train.memory_limits import (
+from doppio.runtime.memory_limits import (
     GB,
     ONEDNN,
     MemoryLimit,
@@ -26,6 +25,7 @@ from doppio.train.memory_limits import (
     hold_tensors_to,
     tightest_limit,
 )
+from doppio.train.feed import BatchFeed
 from doppio.train.setup import TrainingSetup
 from doppio.train.state import MicroBatching
 from doppio.train.step import TrainStep

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from doppio.train.memory_limits import ONEDNN
+from doppio.runtime.memory_limits import ONEDNN
 
 
 def has_quick_bfloat16(description: Path = Path("/proc/cpuinfo")) -> bool:

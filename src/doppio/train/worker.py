@@ -6,10 +6,10 @@ from doppio.errors import DoppioError, OutOfMemoryError
 from doppio.experiment.training_record import Ending
 from doppio.jobs.cards import refuse_unasked_cpu
 from doppio.runtime.backend import tf
+from doppio.runtime.memory_limits import MemoryLimit
 from doppio.train.checkpoints import Checkpoint
 from doppio.train.device import make_strategy
 from doppio.train.loop import TrainingLoop
-from doppio.train.memory_limits import MemoryLimit
 from doppio.train.rendezvous import find_workers
 from doppio.train.setup import TrainingSetup
 

@@ -12,6 +12,7 @@ from doppio.errors import DoppioError
 NORM_EPSILON = 1e-6  # the default, and that of the bodies that have no such setting
 Activation = Literal["relu", "swish", "gelu", "gelu_tanh", "gelu_sigmoid"]
 SinusoidSpacing = Literal["inclusive", "exclusive"]
+_NARROWEST_TO_SPLIT = 256  # a narrower model's operations are over before other threads have woken
 
 
 class TransformerSettings(BodySettings):
@@ -98,6 +99,11 @@ class TransformerSettings(BodySettings):
                 f"relative_buckets={self.relative_buckets}"
             )
         return self
+
+
+def is_narrow_transformer(body: BodySettings | None) -> bool:
+    """Say whether the body is a Transformer whose operations on text are small for a CPU."""
+    return body is not None and body.model == "transformer" and body.width < _NARROWEST_TO_SPLIT
 
 
 def has_output_table(body: BodySettings) -> bool:

@@ -9,6 +9,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from doppio.config.bodies.transformer import is_narrow_transformer
 from doppio.config.codecs import CODECS
 from doppio.config.registry import refuse_unfit_inputs
 from doppio.config.settings import Settings, read_yaml
@@ -46,6 +47,7 @@ from doppio.pipelines.translation.start import (
 )
 from doppio.pipelines.translation.void import void_on_corpora
 from doppio.records.manifest import Manifest
+from doppio.runtime.memory_limits import allow_few_kernels
 from doppio.text.lang import Lang
 from doppio.text.tokens import BYTES
 
@@ -164,6 +166,10 @@ class TranslationPipeline(Pipeline):
         from doppio.prepare.sharding import write_manifest
 
         write_manifest(shard_content(data), settings.sharding)
+
+    def prepare_runtime(self, settings: Settings) -> None:
+        if is_narrow_transformer(settings.body):
+            allow_few_kernels()
 
     def train(
         self,

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import platform
 import re
 import resource
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ _SHARE_OF_MACHINE = 0.9
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from glibc's malloc.h
 ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _KERNELS_PER_CORE = 768 * MB  # each thread keeps the code that oneDNN makes for each shape
+_FEW_KERNELS_PER_CORE = 128 * MB  # the same, erring high, under models/cpu_products.py
 _CGROUP_FILES = {"cgroup": ("memory.limit_in_bytes",), "cgroup2": ("memory.max", "memory.high")}
 
 
@@ -84,6 +86,18 @@ def hold_tensors_to(limit: MemoryLimit) -> None:
     """
     if "TF_MKL_ALLOC_MAX_BYTES" not in os.environ:
         os.putenv("TF_MKL_ALLOC_MAX_BYTES", str(max(limit.for_tensors, 0)))
+
+
+def allow_few_kernels() -> None:
+    """Keep oneDNN on under a cgroup's limit that is too tight only for a model with many kernels.
+
+    Call this before `adapt_to_limits`. The code that oneDNN makes takes more address space than
+    memory, so `ulimit -v` gets no such allowance.
+    """
+    size, ample = cgroup_limit(), max(2 * GB, 3 * _FEW_KERNELS_PER_CORE * _cores())
+    is_allowed = size and size >= ample and not _soft_limit(resource.RLIMIT_AS)
+    if is_allowed and platform.machine() == "x86_64":
+        os.environ.setdefault(ONEDNN, "1")
 
 
 def adapt_to_limits() -> None:
