@@ -17,6 +17,7 @@ from doppio.models.model import SequenceModel
 from doppio.pipelines.translation.training import training_setup
 from doppio.records.batches import Batcher
 from doppio.records.manifest import Manifest
+from doppio.runtime import memory_limits
 from doppio.runtime.memory_limits import GB, MB, MemoryLimit, cgroup_limit
 from doppio.train.device import Device, Placement
 from doppio.train.memory import plan_cut
@@ -107,6 +108,17 @@ import doppio.train
 print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
 """
     assert run(*under_cgroup_limit(limit), sys.executable, "-c", script) == f"{expected}\n"
+
+
+@pytest.mark.parametrize(("slots", "is_on"), [(2, True), (64, False)])
+def test_room_for_kernels_is_needed_only_for_the_jobs_own_cores(monkeypatch, slots, is_on):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(memory_limits, "allotted_threads", lambda: slots)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(memory_limits, "cgroup_limit", lambda: 8 * GB)
+    monkeypatch.setattr(memory_limits, "_set_malloc_option", lambda *_: None)
+    memory_limits.adapt_to_limits()
+    assert (os.environ.get(memory_limits.ONEDNN) != "0") == is_on
 
 
 def test_under_a_cgroup_limit(long_lines, tmp_path):

@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from doppio.runtime.threads import allotted_threads, visible_cores
+
 MB, GB = 2**20, 2**30
 _PROGRAM = 1 * GB  # resident, beside the tensors: Python, TensorFlow and the traced graphs
 _GRAPHS = 640 * MB  # address space that they take after TensorFlow is imported
@@ -63,7 +65,8 @@ def tightest_limit(reserved: int) -> MemoryLimit:
         with contextlib.suppress(OSError):  # only Linux has /proc, and only it enforces this
             mapped = page * int(Path("/proc/self/statm").read_bytes().split()[0])
             stack = _soft_limit(resource.RLIMIT_STACK) or _USUAL_STACK
-            stacks = _THREADS_PER_CORE * _cores() * stack
+            # Some of TensorFlow's pools take no notice of the job's share.
+            stacks = _THREADS_PER_CORE * visible_cores() * stack
             left = size - mapped - stacks - _GRAPHS - set_aside(size)
             limits.append(MemoryLimit("the address-space limit (ulimit -v)", size, left))
     return min(limits, key=lambda limit: limit.for_tensors)
@@ -75,7 +78,7 @@ def bytes_beside_tensors() -> int:
 
 
 def _kernel_bytes() -> int:
-    return _KERNELS_PER_CORE * _cores() if os.environ.get(ONEDNN) == "1" else 0
+    return _KERNELS_PER_CORE * allotted_threads() if os.environ.get(ONEDNN) == "1" else 0
 
 
 def hold_tensors_to(limit: MemoryLimit) -> None:
@@ -94,7 +97,7 @@ def allow_few_kernels() -> None:
     Call this before `adapt_to_limits`. The code that oneDNN makes takes more address space than
     memory, so `ulimit -v` gets no such allowance.
     """
-    size, ample = cgroup_limit(), max(2 * GB, 3 * _FEW_KERNELS_PER_CORE * _cores())
+    size, ample = cgroup_limit(), max(2 * GB, 3 * _FEW_KERNELS_PER_CORE * allotted_threads())
     is_allowed = size and size >= ample and not _soft_limit(resource.RLIMIT_AS)
     if is_allowed and platform.machine() == "x86_64":
         os.environ.setdefault(ONEDNN, "1")
@@ -108,7 +111,7 @@ def adapt_to_limits() -> None:
     address_space = _soft_limit(resource.RLIMIT_AS)
     if address_space:  # of which glibc would reserve 64 MB for each thread
         _set_malloc_option(_M_ARENA_MAX, 1)
-    ample = 2 * GB + 3 * _KERNELS_PER_CORE * _cores()
+    ample = 2 * GB + 3 * _KERNELS_PER_CORE * allotted_threads()
     is_tight = any(size and size < ample for size in (address_space, cgroup_limit()))
     if is_tight and os.environ.setdefault(ONEDNN, "0") == "0":
         _set_malloc_option(_M_MMAP_THRESHOLD, MB)  # so that a freed tensor leaves no gap behind
@@ -126,10 +129,6 @@ def release_freed_memory() -> None:
 def _set_malloc_option(option: int, value: int) -> None:
     with contextlib.suppress(AttributeError):  # another C library
         ctypes.CDLL(None).mallopt(option, value)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def cgroup_limit(process: Path = Path("/proc/self")) -> int | None:
