@@ -6,12 +6,15 @@ decoder_layers: 4
 width: 128
 feed_forward: 256
 heads: 4
-dropout: 0.15
+informed_start: true
+dropout: 0.1
+dropout_warmup_epochs: 4
 r_drop: 2.5
 
 optimizer: muon
-batch_tokens: 1200
-max_epochs: 28
+embedding_decay: 0.15
+batch_tokens: 2000
+max_epochs: 44
 min_steps: 300
 checkpoint_steps: 400
 
