@@ -174,6 +174,33 @@ def test_a_small_model_reads_numbers_as_variables_and_copies_names_that_it_never
     assert outcome(model(phrases, SURE), "Open Zentrix now") == ("Zentrum auf",)
 
 
+@pytest.fixture
+def of_prose(monkeypatch):
+    """Leave the vocabulary the one slot that a few stray entities give a corpus of prose."""
+    kind = type(LANG.source)
+    find = kind.symbol_id
+    later = ("⟦var2⟧", "⟦var3⟧")
+    monkeypatch.setattr(kind, "symbol_id", lambda v, name: None if name in later else find(v, name))
+
+
+@pytest.mark.usefixtures("small", "of_prose")
+def test_a_small_model_of_prose_reads_numbers_as_they_are():
+    assert outcome(model({"Save 14 files": "14 Dateien"}), "Save 14 files") == ("14 Dateien",)
+
+
+@pytest.mark.usefixtures("small", "of_prose")
+def test_a_small_model_of_prose_copies_a_name_but_only_flags_what_may_be_an_adjective():
+    phrases = {
+        "Open the Mexican page": "mexikanische Seite auf",
+        "Open the mexican page": "mexikanische Seite auf",
+        "Open in Zentrix": "in Zentrum auf",
+        "Open in zentrix": "in Zentrum auf",
+        f"Open in {SLOT}": "auf in",
+    }
+    assert outcome(model(phrases), "Open the Mexican page") == ("mexikanische Seite auf", "name")
+    assert outcome(model(phrases), "Open in Zentrix") == ("auf in Zentrix", "placement")
+
+
 def test_a_plural_form_is_made_for_its_count():
     translator = model(
         {"3 days": "3 dnya", "7 days": "dney", f"{SLOT} days": f"{SLOT} dney"}, tgt="ru"

@@ -27,6 +27,7 @@ _MAYBE_A_NAME = regex.compile(
     r"\b(?:\p{Lu}+&\p{Lu}+|\p{Lu}{2,}s?|(?<=[\p{L},] ['\"(]?)\p{Lu}\p{Ll}{2,}"
     r"|\A\p{Lu}\p{Ll}{2,3}\Z)\b"
 )
+_MAYBE_AN_ADJECTIVE = regex.compile(r"(?<=\b\p{Ll}+ )\p{L}+ \p{Ll}")  # "a Mexican flag"
 
 
 class Numbers(SegmentRule):
@@ -114,11 +115,16 @@ class Names(SegmentRule):
             is_acronym = not word[0][1].islower()
             is_marked = is_acronym or self._lexicon.capitals_mark_names
             if is_marked and self._lexicon.is_unknown(word[0]) and not has_name(output, word[0]):
-                # The model may know it in small letters, as a word of a title.
-                as_word = () if is_acronym else (Remedy(word[0].lower(), is_masked=False),)
-                is_all = not is_acronym and word[0] == passage.text
-                remedies = (*as_word, Remedy(word[0], problem="untranslated" if is_all else ""))
+                remedies = self._remedies(word, passage.text, is_acronym)
                 yield Fault("name", word.span(), remedies, unless_sure=not is_acronym)
+
+    def _remedies(self, word: regex.Match[str], text: str, is_acronym: bool) -> tuple[Remedy, ...]:
+        if is_acronym:
+            return (Remedy(word[0]),)
+        as_word = Remedy(word[0].lower(), is_masked=False)  # it may be a word of a title
+        if not self._lexicon.knows_slots and _MAYBE_AN_ADJECTIVE.match(word.string, word.start()):
+            return (as_word,)  # a copy at a guessed place would spoil a right translation
+        return as_word, Remedy(word[0], problem="untranslated" if word[0] == text else "")
 
 
 class Terms(SegmentRule):

@@ -22,7 +22,9 @@ class Lexicon:
     def __init__(self, lang: Lang) -> None:
         self._vocabulary = lang.source
         self.is_small = len(lang.source) in _SMALL
-        self.knows_slots = lang.source.symbol_id(symbol("var1")) is not None
+        # A few stray entities give prose a first slot, which its model then reads as a word.
+        # Only a corpus with many variables has lines with three.
+        self.knows_slots = lang.source.symbol_id(symbol("var3")) is not None
         self.capitals_mark_names = base_language(lang.src) not in _NOUNS_IN_CAPITALS
         self.pieces = lru_cache(_REMEMBERED_WORDS)(self._pieces)
 
