@@ -19,3 +19,4 @@ min_steps: 300
 checkpoint_steps: 400
 
 beam: 5
+alpha: 1.5

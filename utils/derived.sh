@@ -15,10 +15,10 @@ describe() {
 
 # translate SRC TGT MODEL TEXT OUT-DIR: as a stage, so that it is skipped once it is up to date.
 translate() {
-  doppio stage-text --src="$1" --tgt="$2" --search beam="${beam:-auto}" --search sample="$sample" \
+  doppio stage-text --src="$1" --tgt="$2" --search beam="${beam:-auto}" --search sample="${sample:-false}" \
     --search encoding="${encoding:-auto}" "$3" "$4" "$5" \
     steps/decode_text.sh --cmd "${decode_cmd:-run.pl}" --nj "$nj" --src "$1" --tgt "$2" \
-    --encoding "$encoding" --beam "$beam" --sample "$sample" "$3" "$4" "$5"
+    --encoding "${encoding:-}" --beam "$beam" --sample "${sample:-false}" "$3" "$4" "$5"
 }
 
 # experiment DIR OPTION...: runs the recipe, with the old dev and test sets.

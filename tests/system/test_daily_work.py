@@ -1,4 +1,4 @@
-"""Fine-tuning, several pairs, back-translation and distillation, as their pages have them."""
+"""Fine-tuning, several pairs, back-translation, distillation and self-training."""
 
 import json
 import shutil
@@ -77,7 +77,7 @@ def test_several_pairs_are_each_decoded_scored_and_compared(recipe):
     assert "takes no new --test" in late
 
 
-def test_back_translation_runs_once(recipe):
+def test_back_translation_runs_once_and_its_reverse_model_serves_self_training(recipe):
     text = write_corpus(recipe / ODD / "news", 25, seed=8).with_suffix(".de")
     few, new = as_set(WITH_GIVEN_SETS), f"{ODD}/back"
     step = ["steps/back_translate.sh", "--nj", "1", "--set", few, "--reverse-set", few, "model"]
@@ -90,6 +90,17 @@ def test_back_translation_runs_once(recipe):
     assert len(lines_of(recipe / new / "synthetic/text.en")) == 25
     assert (recipe / new / "compare/comparison.txt").is_file()
     assert run(*step, text, new, cwd=recipe).count(": up to date") == 17
+
+    step = ["steps/self_train.sh", "--nj", "1", "--set", few]
+    output = run(*step, "--reverse", f"{new}/reverse/final", "model", "own", cwd=recipe)
+    assert "going on from own/data/init" in output
+    real = {side: lines_of(recipe / f"corpus/train/text.{side}") for side in ("en", "de")}
+    own = Translator.load(recipe / "model/final").translate(real["en"])
+    assert lines_of(recipe / "own/data/train/text.de") == own
+    for corpus in ("mix", "synthetic"):
+        assert lines_of(recipe / f"own/data/corpora/{corpus}.en-de/train/text.de") == real["de"]
+    assert (recipe / "own/compare/comparison.txt").is_file()
+    assert "Name a preset with --config" in run(*step, "own", "again", cwd=recipe, status=1)
 
     wrong = ["steps/back_translate.sh", "--reverse", "model/final", "model", text, "other"]
     assert "translates en-de, and not from de into en" in run(*wrong, cwd=recipe, status=1)

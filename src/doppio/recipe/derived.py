@@ -1,4 +1,4 @@
-"""What back-translation and distillation take from the experiment that they build on."""
+"""What back-translation, distillation and self-training take from the first experiment."""
 
 from __future__ import annotations
 
@@ -50,7 +50,8 @@ def shell_assignments(base: ExperimentFolder, new: ExperimentFolder, text: str) 
         folders = [folder.split("train") for folder in own]
         values[option] = ",".join(str(folder.path / "text") for folder in folders)
         if option == TRAIN:
-            values["sources"] = ",".join(str(folder.text(options.src)) for folder in folders)
+            for side, language in (("sources", options.src), ("targets", options.tgt)):
+                values[side] = ",".join(str(folder.text(language)) for folder in folders)
     values["init"] = replace(options, init_from="copy").starting_model
     values["user_dir"] = options.user_dir and str(base.user_code.absolute())
     values |= {"src": options.src, "tgt": options.tgt, "accept": options.accept}
