@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Improve a finished model with no new text: go on training it on its real pairs, and on its own
 # translations of their sources. Run it again to resume.
-# Jobs go through the launchers of cmd.sh; see docs/distillation.md.
+# Jobs go through the launchers of cmd.sh; see docs/self-training.md.
 #
 # usage: steps/self_train.sh [options] <exp-dir> <new-exp-dir>
 # example: steps/self_train.sh --reverse exp/de-en/final exp/en-de exp/en-de_self
