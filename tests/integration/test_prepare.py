@@ -69,6 +69,12 @@ def test_each_dropped_pair_is_listed_with_its_line_and_dev_and_test_lose_nothing
     assert lines_of(data.split("test").text("de")) == lines_of(given.with_suffix(".de"))
 
 
+def test_a_placeholder_that_is_translated_as_a_word_trains_no_slot(tmp_path):
+    pairs = [*numbered(20), ("Tom &amp; %s", "Tom und %s")]
+    data = prepare_data(write_pairs(tmp_path / "a", pairs), tmp_path / "d", small_settings())
+    assert [p for p in Lang.load(data.lang).source.pieces if "var" in p] == ["⟦var2⟧"]
+
+
 def test_a_tiny_corpus_stands_in_for_its_dev_and_test_sets(tmp_path, caplog):
     data = prepare_data(write_pairs(tmp_path / "a", numbered(22)), tmp_path / "d", small_settings())
     assert [len(lines_of(data.split(name).text("en"))) for name in SPLITS] == [22, 22, 22]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from placeholder_samples import PLACEHOLDERS
 
 from doppio.io.lines import read_lines
-from doppio.text.placeholders import find_copies, find_placeholders
+from doppio.text.placeholders import find_copies, find_placeholders, find_shared
 from doppio.text.restore import restore_placeholders
 from doppio.text.tokenizer import Tokenizer
 from doppio.text.tokens import JOINER, to_text, to_units
@@ -72,6 +72,14 @@ def test_the_target_gets_the_sources_slots_and_keeps_its_own_as_text():
     source = find_placeholders("{a} before {b}, %s and %s")
     copies = find_copies("%s {b} {c} nach {a} %s", source)
     assert [each.slot[1:-1] for each in copies] == ["var3", "var2", "var1", "var4"]
+
+
+def test_a_pair_shares_only_the_placeholders_that_its_target_copies():
+    sides = find_shared("%s &amp; %s see {a} at https://a.org", "{a} und %s auf https://a.de")
+    assert [[(each.start, each.slot[1:-1]) for each in side] for side in sides] == [
+        [(0, "var1"), (16, "var4")],
+        [(0, "var4"), (8, "var1")],
+    ]
 
 
 @pytest.mark.parametrize(

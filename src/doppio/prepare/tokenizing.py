@@ -27,7 +27,7 @@ from doppio.prepare.token_files import TokenPair
 from doppio.runtime.progress import tracked
 from doppio.text.codecs.base import codec_class
 from doppio.text.corpus_tags import split_tag
-from doppio.text.placeholders import find_copies, find_placeholders
+from doppio.text.placeholders import find_shared
 from doppio.text.tokens import normalize, symbol
 
 _SYMBOL = re.compile(symbol(r"\w+"))  # a token by itself, or inside one that only spaces cut
@@ -110,11 +110,12 @@ class _Cleaner:
     def tokenize(self, pair: Pair) -> TokenPair:
         source = split_tag(pair.source, self._tags)[1] if self._tags else pair.source
         source, target = normalize(source), normalize(pair.target)
-        placeholders = find_placeholders(source)
+        # A slot with no copy would teach the model that slots may stand for words.
+        in_source, in_target = find_shared(source, target)
         return TokenPair(
             pair.origin,
-            self._source.tokenize(source, placeholders),
-            self._target.tokenize(target, find_copies(target, placeholders)),
+            self._source.tokenize(source, in_source),
+            self._target.tokenize(target, in_target),
         )
 
     def reason_to_drop(self, pair: Pair, tokens: TokenPair) -> str | None:

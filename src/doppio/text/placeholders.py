@@ -121,6 +121,18 @@ def find_copies(target: str, in_source: Sequence[Placeholder]) -> list[Placehold
     return sorted(copies, key=lambda each: each.start)
 
 
+def find_shared(source: str, target: str) -> tuple[list[Placeholder], list[Placeholder]]:
+    """Return the placeholders that both sides of a pair have: the source's, and their copies."""
+    in_source = find_placeholders(source)
+    copies = find_copies(target, in_source)
+    unmatched, shared = Counter(each.text for each in copies), []
+    for each in in_source:
+        if unmatched[each.text]:
+            unmatched[each.text] -= 1
+            shared.append(each)
+    return shared, copies
+
+
 def normalize_prose(text: str) -> str:
     """Normalise a text, except inside its placeholders, which stay as they were typed."""
     normal = normalize(text)

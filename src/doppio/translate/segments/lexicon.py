@@ -22,7 +22,7 @@ class Lexicon:
     def __init__(self, lang: Lang) -> None:
         self._vocabulary = lang.source
         self.is_small = len(lang.source) in _SMALL
-        # A few stray entities give prose a first slot, which its model then reads as a word.
+        # A few stray entities give prose a first slot, which its model has not learnt to place.
         # Only a corpus with many variables has lines with three.
         self.knows_slots = lang.source.symbol_id(symbol("var3")) is not None
         self.capitals_mark_names = base_language(lang.src) not in _NOUNS_IN_CAPITALS
